@@ -1,0 +1,160 @@
+"""What a plugin registers: light descriptors, which import torch only when asked to build."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+
+from annotated_types import Ge, Gt, Le, Lt
+
+from .errors import UserError
+
+if TYPE_CHECKING:
+    from .data import Generator, Reader
+    from .nn import Model, ObjectiveModule, TokenShape
+    from .training import Learner, Stage
+
+Split = Literal["train", "val", "test"]
+Preset = Literal["quick", "standard", "paper"]
+Phase = Literal["base", "refine"]
+Supervision = Literal["answers", "rules", "attributes"]
+Augmentation = Literal["flip-x", "flip-y", "half-turn", "swap-rows", "transpose"]
+
+SPLITS: tuple[Split, ...] = get_args(Split)
+PRESETS: tuple[Preset, ...] = get_args(Preset)
+SUPERVISIONS: tuple[Supervision, ...] = get_args(Supervision)  # from least to most
+AUGMENTATIONS: tuple[Augmentation, ...] = get_args(Augmentation)
+
+Count = Annotated[int, Gt(0)]
+Amount = Annotated[float, Ge(0), Lt(float("inf"))]
+Share = Annotated[float, Ge(0), Le(1)]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A task's rule vocabulary. A puzzle's label gives each slot one value of each factor."""
+
+    slots: tuple[str, ...]
+    factors: Mapping[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class TaskInfo:
+    """All that a solver or an objective may know of a task."""
+
+    family: str  # a trained solver can be scored on any task of its family
+    configurations: tuple[str, ...]
+    rules: Rules | None = None
+    columns: bool = False  # whether rules also run down the columns
+    # For each augmentation, the configurations in which it keeps the answer and the rule labels.
+    augmentations: Mapping[Augmentation, tuple[str, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TaskSettings:
+    """The `task.*` settings that every task has. Sizes count puzzles per configuration."""
+
+    train: Count | Literal["unlimited"] = 6_000
+    val: Count | Literal["unlimited"] = 2_000
+    test: Count | Literal["unlimited"] = 2_000
+    seed: Annotated[int, Ge(0)] = 0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The `train.*` settings. The defaults are the common recipe, `--recipe common`."""
+
+    steps: Annotated[int, Ge(0)] = 3_000
+    batch: Count = 32
+    micro_batch: Count = 32  # the most puzzles in one forward pass, and so what BatchNorm sees
+    lr: Amount = 2e-3
+    betas: tuple[Annotated[float, Ge(0), Lt(1)], Annotated[float, Ge(0), Lt(1)]] = (0.9, 0.98)
+    weight_decay: Amount = 0.01
+    clip: Amount = 1.0  # the largest gradient norm; 0 turns clipping off
+    warmup: Annotated[int, Ge(0)] = 50
+    schedule: Literal["trapezoid", "exponential", "constant"] = "trapezoid"
+    augment: tuple[Augmentation, ...] = AUGMENTATIONS  # each only where the task allows it
+    refine_from: Share = 0.7  # where the `refine` phase begins, if any part has one
+    refine_lr: Amount = 1e-4
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a part requires of the others. It is checked before any work."""
+
+    features: frozenset[str] = frozenset()  # of the solver: "tokens", "patterns", "token-scores"
+    supervision: Supervision = "answers"  # of the task
+
+
+@dataclass(frozen=True)
+class NoSettings:
+    """The settings of a plugin that has none."""
+
+
+class Plugin:
+    """What tasks, solvers and objectives have in common."""
+
+    name: str
+    summary: str = ""
+
+
+class Task(Plugin):
+    """A family of puzzles: generated, read from files, or both."""
+
+    info: TaskInfo
+    settings: TaskSettings = TaskSettings()
+
+    def generators(self, settings: Any) -> Sequence[Generator]:
+        """One generator for each of `info.configurations`."""
+        raise UserError(f"Task {self.name} has no generator. Give its files with --data.")
+
+    def reader(self) -> Reader:
+        """What makes sense of the files given with `--data`."""
+        raise UserError(f"Task {self.name} has no file format. Leave out --data.")
+
+
+class Solver(Plugin, ABC):
+    """A way to score the eight options of a puzzle."""
+
+    features: frozenset[str] = frozenset()  # what its model offers to objectives
+    needs: Needs = Needs()
+    presets: tuple[Preset, ...] = PRESETS
+
+    def preset(self, preset: Preset, task: TaskInfo) -> tuple[Any, Recipe]:
+        """Its `solver.*` settings, as a frozen dataclass, and its `train.*` settings."""
+        return NoSettings(), Recipe()
+
+    def departures(self, preset: Preset) -> Sequence[str]:
+        """Where a preset departs from the publication that it follows."""
+        return ()
+
+    @abstractmethod
+    def build(self, settings: Any, task: TaskInfo, needs: Needs) -> Model:
+        """An untrained model that meets the objectives' `needs`."""
+
+    def stages(self, learner: Learner, recipe: Recipe) -> Sequence[Stage]:
+        """How to train it. The default is gradient descent, with a stage for each phase."""
+        from .training import descent_stages
+
+        return descent_stages(learner, recipe)
+
+
+class Objective(Plugin):
+    """Something more to learn from than the answer. This base class adds nothing."""
+
+    needs: Needs = Needs()
+
+    def preset(self, preset: Preset, task: TaskInfo) -> Any:
+        """Its `<name>.*` settings, as a frozen dataclass."""
+        return NoSettings()
+
+    def build(self, settings: Any, shape: TokenShape, task: TaskInfo) -> ObjectiveModule:
+        """The module that joins the solver's forward pass."""
+        raise NotImplementedError
+
+    @property
+    def empty(self) -> bool:
+        """Whether it builds nothing, and so makes no difference to a stack."""
+        return type(self).build is Objective.build
