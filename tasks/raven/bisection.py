@@ -52,7 +52,8 @@ def _other_levels(rng: np.random.Generator, own: Array, levels: range, mixed: Ar
     """A new level for each entity `[n, slots]`: the same for all, unless they are `mixed`."""
     shifts = rng.integers(1, len(levels), own.shape, dtype=np.int8)
     shifts = np.where(mixed[:, None], shifts, shifts[:, :1])
-    return (own - levels.start + shifts) % len(levels) + levels.start
+    others: Array = levels.start + (own - levels.start + shifts) % len(levels)
+    return others
 
 
 def _sources(rng: np.random.Generator, present: Array, edits: Array, versions: Array) -> Array:
@@ -64,7 +65,7 @@ def _sources(rng: np.random.Generator, present: Array, edits: Array, versions: A
     unmoved = np.where(present, np.arange(slots), EMPTY)
     same_number = np.where(edits[..., POSITION, None], moved[:, None], unmoved[:, None])
 
-    paired = (edits[..., POSITION] & edits[..., NUMBER]).any(1)
+    paired = np.asarray((edits[..., POSITION] & edits[..., NUMBER]).any(1))
     renumbered = _renumber(rng, present, versions.max(1), paired)
     new_number = renumbered[np.arange(count)[:, None], versions]
     return np.where(edits[..., NUMBER, None], new_number, same_number)

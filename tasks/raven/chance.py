@@ -11,8 +11,8 @@ from .configurations import EMPTY, Array
 def choose(rng: np.random.Generator, weights: Array) -> Array:
     """An index along the last axis, in proportion to `weights`; 0 where they are all zero."""
     totals = weights.cumsum(-1)
-    chosen: Array = (totals > rng.random((*weights.shape[:-1], 1)) * totals[..., -1:]).argmax(-1)
-    return chosen
+    threshold = rng.random((*weights.shape[:-1], 1)) * totals[..., -1:]
+    return np.asarray(np.argmax(totals > threshold, -1))
 
 
 def groups(labels: Array) -> Iterator[tuple[int, Array]]:
@@ -42,7 +42,7 @@ class SlotSets:
         self.of_size = np.bincount(self.sizes)  # how many sets there are of each size
 
     def code(self, members: Array) -> Array:
-        return members @ self._bits
+        return np.asarray(members @ self._bits)
 
     def draw(self, rng: np.random.Generator, allowed: Array) -> Array:
         """As if drawing a size and then a set of that size until it is `allowed` `[..., sets]`."""

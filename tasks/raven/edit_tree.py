@@ -94,7 +94,7 @@ class _Forest:
         new = levels[choose(self._rng, allowed)]
         self._used_levels[parents, span, attribute] |= 1 << new
         self.panels[children, span, attribute] = np.where(own == EMPTY, EMPTY, new)
-        return np.all(allowed.any(-1) | (own == EMPTY), axis=-1)
+        return np.asarray((allowed.any(-1) | (own == EMPTY)).all(-1))
 
     def _change_position(self, parents: Array, children: Array) -> Array:
         present = occupied(self.panels[parents, self._grid])
@@ -121,4 +121,4 @@ class _Forest:
         allowed = wanted & ~self._used_sets[parents]
         codes = self._sets.draw(self._rng, allowed)
         self._used_sets[parents, codes] = True
-        return self._sets.members[codes], allowed.any(-1)
+        return self._sets.members[codes], np.asarray(allowed.any(-1))

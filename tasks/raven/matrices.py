@@ -56,13 +56,15 @@ class Matrices:
     @property
     def mixed(self) -> Array:
         """Whether type, size and colour may differ within a panel, `[n, components, 3]`."""
-        varied: Array = (self.uniformity != _UNIFORM)[..., None]
-        return varied & np.equal(self.rules[..., 1:], _CONSTANT)
+        constant: Array = self.rules[..., 1:] == _CONSTANT
+        varied: Array = self.uniformity[..., None] != _UNIFORM
+        return constant & varied
 
     @property
     def noise(self) -> Array:
         """Whether they follow no rule at all, though labelled constant, `[n, components, 3]`."""
-        return self.mixed & _REGENERATING[self.rules[..., :1]]
+        regenerating: Array = _REGENERATING[self.rules[..., :1]]
+        return self.mixed & regenerating
 
 
 def sample_matrices(rng: np.random.Generator, configuration: Configuration, count: int) -> Matrices:
@@ -123,4 +125,5 @@ def _populate(
     first_of_row = 3 * slots * np.arange(3 * count).reshape(count, 3, 1, 1)
     first_of_panel = slots * np.arange(3)[:, None] * regenerating[:, None, None, None]
     within_row = np.where(uniform[:, None, None, None], 0, first_of_panel + ranks)
-    return cast.take(first_of_row + within_row, axis=0)
+    chosen: Array = first_of_row + within_row
+    return cast.take(chosen, axis=0)

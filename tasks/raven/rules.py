@@ -117,7 +117,8 @@ class Rule:
         # A union must add something, and a difference must leave something.
         useful = sets.codes & ~a[..., None] if self.parameter > 0 else a[..., None] & ~sets.codes
         b = sets.draw(rng, sized & (useful != 0))
-        return sets.members[np.stack([a, b, a | b if self.parameter > 0 else a & ~b], -1)]
+        c = a | b if self.parameter > 0 else a & ~b
+        return sets.members.take(np.stack([a, b, c], -1), axis=0)
 
     def _three_sets(self, rng: np.random.Generator, count: int) -> Array:
         sets = slot_sets(self.high)
@@ -133,7 +134,8 @@ def _distribute(rng: np.random.Generator, triples: Array) -> Array:
     """Rows that are the three rotations of `triples` `[count, 3, ...]`, the first unrotated."""
     direction = rng.choice((-1, 1), (len(triples), 1, 1))
     order = (direction * np.arange(3)[:, None] + np.arange(3)) % 3
-    return triples[np.arange(len(triples))[:, None, None], order]
+    rows: Array = triples[np.arange(len(triples))[:, None, None], order]
+    return rows
 
 
 @cache

@@ -46,7 +46,7 @@ def vertices(side: float, shape: int, size: int) -> NDArray[np.int32]:
         return np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)], np.int32) * _half_square(side, size)
     turns = np.linspace(0, 2 * np.pi, _CORNERS[shape], endpoint=False)
     corners = int(radius(side, size)) * np.stack([np.sin(turns), -np.cos(turns)], -1)
-    return corners.round(9).astype(np.int32)  # rounded first, or half of 48 would truncate to 23
+    return np.array(corners.round(9), np.int32)  # unrounded, half of 48 would truncate to 23
 
 
 def rotation(angle: int, centre: int = 0) -> Array:
