@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from annotated_types import Ge, Gt, Le, Lt
 
@@ -27,6 +28,7 @@ PRESETS: tuple[Preset, ...] = get_args(Preset)
 SUPERVISIONS: tuple[Supervision, ...] = get_args(Supervision)  # from least to most
 AUGMENTATIONS: tuple[Augmentation, ...] = get_args(Augmentation)
 
+PathLike = str | os.PathLike[str]
 Count = Annotated[int, Gt(0)]
 Amount = Annotated[float, Ge(0), Lt(float("inf"))]
 Share = Annotated[float, Ge(0), Le(1)]
@@ -60,6 +62,10 @@ class TaskSettings:
     val: Count | Literal["unlimited"] = 2_000
     test: Count | Literal["unlimited"] = 2_000
     seed: Annotated[int, Ge(0)] = 0
+
+    def whole(self) -> Self:
+        """With no split cut short, which is the default for files."""
+        return replace(self, train="unlimited", val="unlimited", test="unlimited")
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def samples():
 
 @pytest.fixture(scope="session")
 def unpacked(samples, tmp_path_factory):
-    """Gives the dataset folder in a sample archive, such as "raven/RAVEN.tar.xz". Do not edit it."""
+    """Gives the dataset folder in an archive such as "raven/RAVEN.tar.xz". Do not edit it."""
     root = tmp_path_factory.mktemp("unpacked")
 
     def unpack(archive):

@@ -1,0 +1,32 @@
+"""DIEGO: the answer's patterns must point to the rules that made the puzzle."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from rpmbench import Needs, Objective, Preset, TaskInfo, hookimpl
+
+from .settings import DiegoSettings
+
+if TYPE_CHECKING:
+    from rpmbench.nn import ObjectiveModule, TokenShape
+
+
+class Diego(Objective):
+    name = "diego"
+    summary = "Also match the answer's patterns to a dictionary of rules (Song and Yuan, 2025)"
+    needs = Needs(features=frozenset({"patterns"}), supervision="rules")
+
+    def preset(self, preset: Preset, task: TaskInfo) -> DiegoSettings:
+        return DiegoSettings() if preset == "paper" else DiegoSettings(dictionary="factored")
+
+    def build(self, settings: DiegoSettings, shape: TokenShape, task: TaskInfo) -> ObjectiveModule:
+        from .module import DiegoModule
+
+        assert task.rules, "`needs` asks for them"
+        return DiegoModule(settings, shape, task.rules)
+
+
+@hookimpl
+def rpmbench_objectives() -> list[Objective]:
+    return [Diego()]

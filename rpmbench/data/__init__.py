@@ -1,6 +1,26 @@
 """Puzzles, from a task's generators or from the user's files."""
 
+from .batch import Batch
+from .dataset import Dataset, open_dataset
+from .files import Arrays, BadFileError, Entry, Puzzle, Reader, load_arrays
 from .generator import Generator, Symbols
+from .puzzles import UNLIMITED, Index, Puzzles
 from .resize import resize
 
-__all__ = ["Generator", "Symbols", "resize"]
+__all__ = [
+    "UNLIMITED",
+    "Arrays",
+    "BadFileError",
+    "Batch",
+    "Dataset",
+    "Entry",
+    "Generator",
+    "Index",
+    "Puzzle",
+    "Puzzles",
+    "Reader",
+    "Symbols",
+    "load_arrays",
+    "open_dataset",
+    "resize",
+]

@@ -1,0 +1,18 @@
+"""The torch side of the plugin interfaces, and the network blocks that plugins share."""
+
+from .attention import Transformer, gather, mlp
+from .model import Model, Reading, Terms, TokenNetwork, TokenShape
+from .objective import ObjectiveModule, Pass
+
+__all__ = [
+    "Model",
+    "ObjectiveModule",
+    "Pass",
+    "Reading",
+    "Terms",
+    "TokenNetwork",
+    "TokenShape",
+    "Transformer",
+    "gather",
+    "mlp",
+]

@@ -1,0 +1,157 @@
+"""`rpmbench data`: look at a puzzle, write puzzles in the official format, or import files."""
+
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..data import open_dataset
+from ..data.files import mark_exported, open_cache
+from ..data.generated import Stream
+from ..errors import UserError, unknown
+from ..interfaces import SPLITS, PathLike, Split, Task, TaskSettings
+from ..picture import draw_puzzle
+from ..progress import bar, say
+from ..registry import registry
+from ..settings import override
+
+USUAL_PIXELS = 80
+LARGEST_PIXELS = 320
+EXPORTED_AT_ONCE = 40
+# As in RAVEN, the last digit of a file's number gives its split.
+SPLIT_OF_DIGIT: tuple[Split, ...] = (*["train"] * 6, "val", "val", "test", "test")
+
+
+@dataclass(frozen=True)
+class Shown:
+    path: Path
+    configuration: str
+    answer: int  # from 0
+    rules: dict[str, dict[str, str]]  # by slot, then by factor
+
+    def __str__(self) -> str:
+        rules = [
+            f"  {slot}: " + ", ".join(f"{factor} {value}" for factor, value in factors.items())
+            for slot, factors in self.rules.items()
+        ]
+        return "\n".join([f"{self.path}: {self.configuration}, answer {self.answer}", *rules])
+
+
+def data_show(
+    *,
+    task: str,
+    data: PathLike | None = None,
+    split: str = "test",
+    index: int = 0,
+    pixels: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+) -> Shown:
+    """Draw one puzzle as a PNG: at full size, or from files at the usual cache's 80 pixels."""
+    if split not in SPLITS:
+        raise unknown("split", split, SPLITS)
+    plugin = registry().tasks.find(task)
+    settings = _settings(plugin.settings if data is None else plugin.settings.whole(), set)
+    pixels = _checked(pixels if pixels is not None else 160 if data is None else USUAL_PIXELS)
+    puzzles = open_dataset(plugin, settings, data, pixels, [split]).splits[split]
+    if not 0 <= index < len(puzzles):
+        raise UserError(f"--index must be from 0 to {len(puzzles) - 1}, not {index}.")
+    batch = puzzles.take(np.array([index]), torch.device("cpu"))
+    path = Path(out or f"{task}-{split}-{index}.png").expanduser()
+    with _writing(path):
+        draw_puzzle(batch.images[0].numpy(), int(batch.answer)).save(path, format="PNG")
+    configuration = plugin.info.configurations[int(batch.configuration)]
+    return Shown(path, configuration, int(batch.answer), _spell(plugin, batch.rules[0].tolist()))
+
+
+def data_import(*, task: str, data: PathLike, pixels: int = USUAL_PIXELS) -> Path:
+    """Build the cache that a run would build first, and give its folder."""
+    return open_cache(registry().tasks.find(task), data, _checked(pixels)).folder
+
+
+def data_export(
+    *, task: str, out: PathLike, count: int = 100, set: Mapping[str, Any] | None = None
+) -> Path:
+    """Write `count` generated puzzles in the official format, split 60/20/20, to a new folder."""
+    plugin = registry().tasks.find(task)
+    settings = _settings(plugin.settings, set)
+    folder = Path(out).expanduser().absolute()
+    if count < 1:
+        raise UserError(f"--count must be at least 1, not {count}.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"--out {folder} is in use. Name a new or empty folder.")
+    generators = plugin.generators(settings)
+    aside = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
+    written = 0
+    try:
+        with _writing(folder), bar("export") as progress, ThreadPoolExecutor() as pool:
+            for place, generator in enumerate(generators):
+                numbers = np.arange(len(range(place, count, len(generators))))
+                for split in SPLITS:
+                    own = numbers[np.array(SPLIT_OF_DIGIT)[numbers % 10] == split]
+                    stream = Stream(generator, split, settings.seed)
+                    for files in _files(stream, split, own.tolist(), pool):
+                        for name, content in files.items():
+                            (aside / name).parent.mkdir(parents=True, exist_ok=True)
+                            signed = mark_exported(content) if name.endswith(".npz") else content
+                            (aside / name).write_bytes(signed)
+                        written += 1
+                        progress.update(written / count)
+            folder.mkdir(exist_ok=True)
+            for item in aside.iterdir():
+                item.rename(folder / item.name)
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+    say(f"Wrote {count:,} generated puzzles. They are not the official set.")
+    return folder
+
+
+def _files(
+    stream: Stream, split: Split, numbers: list[int], pool: ThreadPoolExecutor
+) -> Iterator[Mapping[str, bytes]]:
+    """The files of a stream's first puzzles, named by `numbers`."""
+    for start in range(0, len(numbers), EXPORTED_AT_ONCE):
+        names = numbers[start : start + EXPORTED_AT_ONCE]
+        symbols = stream.symbols(start + np.arange(len(names)))
+        drawn = stream.generator.draw({key: torch.from_numpy(one) for key, one in symbols.items()})
+        puzzles = [{key: one[row] for key, one in symbols.items()} for row in range(len(names))]
+        yield from pool.map(
+            stream.generator.files, puzzles, drawn.numpy(), [split] * len(names), names
+        )
+
+
+def _settings(defaults: TaskSettings, changes: Mapping[str, Any] | None) -> TaskSettings:
+    settings: TaskSettings = override({"task": defaults}, changes or {})["task"]
+    return settings
+
+
+def _checked(pixels: int) -> int:
+    if not 1 <= pixels <= LARGEST_PIXELS:
+        raise UserError(f"--pixels must be from 1 to {LARGEST_PIXELS}, not {pixels}.")
+    return pixels
+
+
+def _spell(task: Task, label: list[list[int]]) -> dict[str, dict[str, str]]:
+    if not (rules := task.info.rules):
+        return {}
+    factors = list(rules.factors.items())
+    return {
+        slot: {factor: values[value] for (factor, values), value in zip(factors, row, strict=True)}
+        for slot, row in zip(rules.slots, label, strict=True)
+        if row[0] >= 0
+    }
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot write --out {path}: {error.strerror}.") from None

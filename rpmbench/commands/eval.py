@@ -1,0 +1,115 @@
+"""`rpmbench eval`: score a stored run on other data, in a group of its own."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import devices, records
+from ..data import open_dataset
+from ..errors import UserError, unknown
+from ..experiment import Experiment
+from ..identity import digest
+from ..interfaces import SPLITS, PathLike, Task, TaskSettings
+from ..progress import say
+from ..registry import registry
+from ..result import Result
+from ..settings import override
+from ..store import DEFAULT, Store
+from ..training import score_split
+
+
+def eval(
+    run: str | Result,
+    *,
+    task: str | None = None,
+    data: PathLike | None = None,
+    split: str = "test",
+    set: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    store: PathLike = DEFAULT,
+) -> Result:
+    """Score a run on a task of its family. With neither `task` nor `data`, on the run's own.
+
+    Puzzles that the run trained on are left out, unless `split` is "train".
+    """
+    began = time.perf_counter()
+    if split not in (*SPLITS, "all"):
+        raise unknown("split", split, (*SPLITS, "all"))
+    on, results = devices.choose(device), Store(store)
+    trained = results.find(results.find(run if isinstance(run, str) else run.id).run)
+    experiment = Experiment.of(trained)
+    target = registry().tasks.find(task or trained.task)
+    if target.info.family != experiment.task.info.family:
+        raise UserError(
+            f"Run {trained.id} learned {trained.task}, so it can be scored on the "
+            f"{experiment.task.info.family} family only, not on {target.name}."
+        )
+    if task is None and data is None:
+        data = trained.path
+    settings = override({"task": _inherited(experiment, trained, target, data)}, set or {})["task"]
+
+    learner = experiment.build(trained.seed)
+    stored = results.load(trained.id, "model")
+    records.load_weights(learner, stored, trained.id)
+    wanted = [name for name in SPLITS if name == split] or None
+    dataset = open_dataset(target, settings, data, learner.model.pixels, wanted)
+    dataset.check_finite(*dataset.splits)
+
+    code = trained.code
+    if (now := experiment.code()) != code:
+        say(f"The code has changed since run {trained.id} was trained. Scoring with today's.")
+        code = f"{code}, scored with {now}"
+    fingerprint = dataset.fingerprint(*dataset.splits)
+    drawing = replace(experiment, task=target).code()
+    id = f"eval-{digest(trained.id, target.name, split, fingerprint, code, drawing)[:12]}"
+    if finished := results.get(id):
+        say(f"Evaluation {id} is already in {results.path}.")
+        return finished
+    results.check_writable()
+    say(f"Scoring run {trained.id} on {target.name}: {dataset.describe()}")
+
+    learner.to(on)
+    groups, seen, total = {}, 0, 0
+    for name, puzzles in dataset.splits.items():
+        scored = records.scored(score_split(learner, puzzles, on), target.info)
+        known = np.isin(scored["context"], stored["trained_on"])
+        seen, total = seen + int(known.sum()), total + len(known)
+        if split == "train" or not known.all():
+            groups[str(name)] = scored if split == "train" else scored.isel(puzzle=~known)
+    if not groups:
+        raise UserError(f"Run {trained.id} trained on all {total:,} of these puzzles.")
+    if seen:
+        fate = "are included" if split == "train" else "are left out"
+        say(f"The run trained on {seen:,} of these {total:,} puzzles. Those {fate}.")
+
+    result = replace(
+        trained,
+        id=id,
+        code=code,
+        task=target.name,
+        data=dataset.source,
+        path=dataset.path,
+        exported=dataset.exported,
+        fingerprint=fingerprint,
+        split=split,
+        left_out=0 if split == "train" else seen,
+        **records.summary(list(groups.values())),
+        seconds=time.perf_counter() - began,
+        **records.provenance(on, "fp32"),
+    )
+    results.publish(result, groups)
+    return result
+
+
+def _inherited(
+    experiment: Experiment, trained: Result, target: Task, data: PathLike | None
+) -> TaskSettings:
+    """The run's own task settings where they still make sense, or else the defaults."""
+    own: TaskSettings = experiment.settings["task"]
+    if data is not None:
+        return own if data == trained.path else target.settings.whole()
+    same_kind = trained.path is None and type(own) is type(target.settings)
+    return own if same_kind else target.settings

@@ -1,0 +1,69 @@
+"""`rpmbench list`: the installed plugins, or one plugin's settings."""
+
+import builtins
+from dataclasses import dataclass
+from typing import Any
+
+from tabulate import tabulate
+
+from ..errors import unknown
+from ..interfaces import PRESETS, Objective, Plugin, Solver, Task
+from ..registry import registry
+from ..settings import flatten, spell
+
+SHOWN_FOR = "i-raven-center"  # presets may depend on the task
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Rows that print as a table."""
+
+    rows: builtins.list[dict[str, Any]]
+    title: str = ""
+
+    def __repr__(self) -> str:
+        cells = [{name: spell(value) for name, value in row.items()} for row in self.rows]
+        table = tabulate(cells, headers="keys", disable_numparse=True) or "It has no settings."
+        return f"{self.title}\n\n{table}".lstrip()
+
+
+def list(name: str | None = None, *, task: str = SHOWN_FOR) -> Listing:
+    """Every plugin; or the settings of the one called `name`, in each preset for `task`."""
+    plugins = registry()
+    offers: builtins.list[tuple[str, Plugin]] = [
+        (catalogue.kind, plugin)
+        for catalogue in plugins.catalogues
+        for by_origin in catalogue.offers.values()
+        for plugin in by_origin.values()
+    ]
+    if name is None:
+        rows = [(kind, plugin.name, plugin.summary) for kind, plugin in offers]
+        rows += [("broken", origin, error) for origin, error in plugins.failures.items()]
+        return Listing([dict(zip(("kind", "name", "about"), row, strict=True)) for row in rows])
+    for kind, plugin in offers:
+        if plugin.name == name:
+            title = f"{name} ({kind}): {plugin.summary}"
+            if not isinstance(plugin, Task):
+                title += f"\nPresets are shown for --task {task}."
+            return Listing(_settings(plugin, task), title)
+    raise unknown("plugin", name, (plugin.name for _, plugin in offers))
+
+
+def _settings(plugin: Plugin, task: str) -> builtins.list[dict[str, Any]]:
+    columns: dict[str, dict[str, Any]] = {}
+    if isinstance(plugin, Task):
+        columns["generated"] = flatten({"task": plugin.settings})
+        columns["files"] = flatten({"task": plugin.settings.whole()})
+    elif isinstance(plugin, Solver):
+        for preset in plugin.presets:
+            settings, recipe = plugin.preset(preset, registry().tasks.find(task).info)
+            columns[preset] = flatten({"solver": settings, "train": recipe})
+    elif isinstance(plugin, Objective):
+        for preset in PRESETS:
+            settings = plugin.preset(preset, registry().tasks.find(task).info)
+            columns[preset] = flatten({plugin.name: settings})
+    keys = dict.fromkeys(key for column in columns.values() for key in column)
+    return [
+        {"setting": key, **{name: column.get(key, "") for name, column in columns.items()}}
+        for key in keys
+    ]

@@ -1,0 +1,142 @@
+"""`rpmbench run`: train, choose the weights on validation, score the test split once, store."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from .. import devices, records
+from ..data import Dataset, open_dataset
+from ..errors import UserError
+from ..experiment import Experiment
+from ..identity import digest
+from ..interfaces import SPLITS, PathLike
+from ..progress import say
+from ..result import Result
+from ..settings import flatten, spell
+from ..store import DEFAULT, Store
+from ..training import Feed, Learner, score, score_split, train, validation_subset
+
+PRESET_NOTES = {"quick": " (the small model and budget)", "paper": " (meant for a GPU)"}
+
+
+def run(
+    solver: str,
+    objective: str = "choice",
+    *,
+    task: str,
+    data: PathLike | None = None,
+    preset: str = "quick",
+    seed: int = 0,
+    steps: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    recipe: str = "own",
+    device: str = "auto",
+    store: PathLike = DEFAULT,
+) -> Result:
+    """Train and score one combination. If the store already has it, that result is returned."""
+    began = time.perf_counter()
+    experiment = Experiment.named(solver, objective, task, preset, recipe)
+    if data is not None:
+        experiment = experiment.on_files()
+    budget = {} if steps is None else {"train.steps": steps}
+    experiment = experiment.with_settings({**(set or {}), **budget})
+    if not 0 <= seed < 2**63:
+        raise UserError(f"--seed must be from 0 to 2**63 - 1, not {seed}.")
+    on, results = devices.choose(device), Store(store)
+
+    learner = experiment.build(seed)
+    dataset = open_dataset(
+        experiment.task, experiment.settings["task"], data, learner.model.pixels, SPLITS
+    )
+    dataset.check_finite("val", "test")
+    trained = {
+        "solver": solver,
+        "objective": experiment.objective,
+        "preset": preset,
+        "recipe": recipe,
+        "seed": seed,
+        "settings": flatten(experiment.settings),
+        "train_task": task,
+        "train_fingerprint": dataset.fingerprint("train", "val"),
+    }
+    code, stem = experiment.code(), digest(trained, dataset.fingerprint("test"))[:10]
+    id = f"{stem}-{code}"
+    if finished := results.get(id):
+        say(f"Run {id} is already in {results.path}.")
+        return finished
+    results.check_writable()
+    _announce(id, experiment, seed, dataset, learner, on)
+    for other in results.ids():
+        if other.startswith(stem):
+            say(f"Run {other} is the same experiment, but the code has changed. Starting afresh.")
+
+    learner.to(on)
+    info, plan = experiment.task.info, experiment.recipe
+    feed = Feed(dataset.splits["train"], info, plan, seed, on)
+    subset = validation_subset(dataset.splits["val"], on)
+    stages = experiment.solver.stages(learner, plan)
+    history = train(learner, stages, feed, lambda: float(score(learner, subset)["correct"].mean()))
+    val = records.scored(score_split(learner, dataset.splits["val"], on), info)
+    test = records.scored(score_split(learner, dataset.splits["test"], on), info)
+
+    result = Result(
+        id=id,
+        run=id,
+        **trained,  # type: ignore[arg-type]
+        supervision=experiment.needs.supervision,
+        changed=experiment.changed,
+        parameters=_count(learner.model),
+        code=code,
+        train_data=dataset.source,
+        train_path=dataset.path,
+        puzzles_seen=plan.steps * plan.batch,
+        chosen_step=history.chosen_step,
+        val_accuracy=records.summary([val])["accuracy"],
+        task=task,
+        data=dataset.source,
+        path=dataset.path,
+        exported=dataset.exported,
+        fingerprint=dataset.fingerprint("test"),
+        split="test",
+        left_out=0,
+        **records.summary([test]),
+        seconds=time.perf_counter() - began,
+        **records.provenance(on, devices.precision(on)),
+    )
+    weights = records.model(learner, feed.trained_on())
+    results.publish(
+        result, {"test": test, "val": val, "curves": records.curves(history), "model": weights}
+    )
+    return result
+
+
+def _count(module: torch.nn.Module) -> int:
+    return sum(weight.numel() for weight in module.parameters())
+
+
+def _announce(
+    id: str,
+    experiment: Experiment,
+    seed: int,
+    dataset: Dataset,
+    learner: Learner,
+    device: torch.device,
+) -> None:
+    solver, plan, extra = experiment.solver, experiment.recipe, _count(learner.objectives)
+    facts = {
+        "data": dataset.describe(),
+        "preset": f"{experiment.preset}{PRESET_NOTES.get(experiment.preset, '')}: "
+        f"{plan.steps:,} steps of {plan.batch} puzzles at {learner.model.pixels} pixels",
+        "changed": " ".join(f"{key}={spell(value)}" for key, value in experiment.changed.items()),
+        "device": f"{device.type} ({devices.hardware(device)}), {devices.precision(device)}",
+        "parameters": f"{_count(learner.model):,}"
+        + (f", and {extra:,} in {experiment.objective}" if extra else ""),
+    }
+    combination = f"{solver.name} with {experiment.objective} on {experiment.task.name}"
+    say(f"Run {id}: {combination}, seed {seed}")
+    departures = [("departs", text) for text in solver.departures(experiment.preset)]
+    for name, fact in [*facts.items(), *departures]:
+        if fact:
+            say(f"  {name:<11}{fact}")

@@ -1,0 +1,51 @@
+"""Puzzles as tensors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Puzzles with their labels. Of all this, a solver that is being scored sees only `panels`."""
+
+    images: Tensor  # uint8 [B, 16, H, W]: eight of context in reading order, then eight options
+    answer: Tensor  # [B], 0 to 7
+    rules: Tensor  # [B, slots, factors]; -1 throughout a slot that the puzzle lacks
+    configuration: Tensor  # [B], an index into the task's configurations
+    number: Tensor  # [B]: the number in its file's name, or its place among those generated
+
+    @cached_property
+    def panels(self) -> Tensor:
+        """The images as floats, from 0 for black to 1 for white."""
+        return self.images.float().div_(255)
+
+    def tensors(self) -> list[Tensor]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    def __len__(self) -> int:
+        return len(self.answer)
+
+    def __getitem__(self, index: Tensor | slice) -> "Batch":
+        if isinstance(index, slice):
+            return Batch(*(tensor[index] for tensor in self.tensors()))
+        return Batch(*(tensor.index_select(0, index) for tensor in self.tensors()))
+
+    def split(self, size: int) -> list["Batch"]:
+        return [self[start : start + size] for start in range(0, len(self), size)]
+
+    @staticmethod
+    def join(batches: Sequence["Batch"]) -> "Batch":
+        return Batch(*map(torch.cat, zip(*(batch.tensors() for batch in batches), strict=True)))
+
+    def context_keys(self) -> Tensor:
+        """A 64-bit hash of each context's pixels, which recognises a puzzle from any source."""
+        words = self.images[:, :8].flatten(1).view(torch.int64)
+        places = torch.arange(words.shape[1], device=words.device)
+        mixed = words + places * 0x1E3779B97F4A7C15
+        for multiplier in (0x3F58476D1CE4E5B9, 0x14D049BB133111EB):
+            mixed = mixed.bitwise_xor_(mixed >> 31).mul_(multiplier)
+        return mixed.bitwise_xor_(mixed >> 31).sum(1)

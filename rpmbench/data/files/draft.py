@@ -1,0 +1,71 @@
+"""A cache while it is being written. It survives an interruption, and never looks finished."""
+
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+
+from ...errors import UserError
+from .cache import ABOUT, FRAMES, INDEX, Rows
+
+JOURNAL = "journal"  # the rows so far, in the order of the source
+
+
+class Draft:
+    def __init__(self, target: Path, row_type: np.dtype[np.void]) -> None:
+        self._target = target
+        self._row_type = row_type
+        self.folder = target.with_name(f"{target.name}.partial")
+        self.folder.mkdir(exist_ok=True)
+        self._frames = (self.folder / FRAMES).open("ab")
+        self._journal = (self.folder / JOURNAL).open("ab")
+        # Keep what both files hold in full: either may have been cut short.
+        rows = self._rows()
+        ends = rows["offset"] + rows["size"]
+        self.count = int(np.searchsorted(ends, self._frames.tell(), side="right"))
+        self.size = int(ends[self.count - 1]) if self.count else 0
+        self._frames.truncate(self.size)
+        self._journal.truncate(self.count * row_type.itemsize)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        with self._frames, self._journal:
+            pass
+        if isinstance(error, UserError):  # bad input: there is nothing to come back to
+            shutil.rmtree(self.folder)
+
+    def append(self, row: Rows, frame: bytes) -> None:
+        row["offset"], row["size"] = self.size, len(frame)
+        self._frames.write(frame)
+        self._journal.write(row.tobytes())
+        self.count += 1
+        self.size += len(frame)
+
+    def rows(self) -> Rows:
+        self._journal.flush()
+        return self._rows()
+
+    def finish(self, rows: Rows, about: Mapping[str, object]) -> None:
+        """Index `rows` in an order that no archiver can change, and publish the cache."""
+        self._frames.flush()
+        os.fsync(self._frames.fileno())
+        self._frames.close()
+        self._journal.close()
+        order = np.lexsort([rows[name] for name in ("digest", "number", "configuration", "split")])
+        np.save(self.folder / INDEX, rows[order])
+        (self.folder / ABOUT).write_text(json.dumps(about))
+        self.folder.rename(self._target)
+        (self._target / JOURNAL).unlink()
+
+    def _rows(self) -> Rows:
+        journal = (self.folder / JOURNAL).read_bytes()
+        return np.frombuffer(journal, self._row_type, len(journal) // self._row_type.itemsize)

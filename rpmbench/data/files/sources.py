@@ -1,0 +1,143 @@
+"""The files in a folder, a tar archive or a zip, without unpacking anything."""
+
+import lzma
+import os
+import tarfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePath
+from typing import IO
+from zipfile import BadZipFile, ZipFile
+
+from ...errors import UserError
+from ...identity import digest
+from .npz import SIZE_LIMIT, BadFileError
+
+COMPRESSED_TARS = (".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2", ".tbz2")
+ARCHIVES = (*COMPRESSED_TARS, ".tar", ".zip")
+DEPTH = 4  # levels of folders that are searched
+DAMAGE = (tarfile.TarError, BadZipFile, EOFError, zlib.error, lzma.LZMAError, OSError, RuntimeError)
+
+
+@dataclass(frozen=True)
+class Member:
+    path: PurePath  # with the archive's path in front. It names the file, and is never written to.
+    size: int
+    read: Callable[[], bytes]  # from any thread; may raise one of `DAMAGE`
+    progress: float  # the share of the source that has gone by
+
+
+def is_litter(name: str) -> bool:
+    """Whether a file or folder is one that operating systems and editors leave about."""
+    return name.startswith(".") or name == "__MACOSX"
+
+
+@contextmanager
+def members(source: Path) -> Iterator[Iterator[Member]]:
+    """Every file in `source`, always in the same order."""
+    if source.is_dir():
+        yield _folder_members(source)
+        return
+    with _reading(source):
+        file = source.open("rb")
+    with file:
+        is_zip = file.read(2) == b"PK"
+        file.seek(0)
+        yield (_zip_members if is_zip else _tar_members)(source, file)
+
+
+def stamp(source: Path) -> str:
+    """Changes whenever the content of `source` does, and takes seconds at the most."""
+    with _reading(source):
+        if source.is_dir():
+            state = ""
+            for file in _walk(source):
+                if file.endswith(".npz"):
+                    status = os.stat(file)  # noqa: PTH116 (a Path for each of a million is slow)
+                    name = file.removeprefix(str(source))
+                    state = digest(f"{state}{name} {status.st_size} {status.st_mtime_ns}")
+            return state
+        status = source.stat()
+        with source.open("rb") as archive:
+            head = archive.read(2**20)
+            archive.seek(max(0, status.st_size - 2**20))
+            tail = archive.read()
+    # A compressed tar ends with a checksum of all that is in it, so it may be copied and moved.
+    sealed = source.name.lower().endswith(COMPRESSED_TARS)
+    return digest(head, tail, status.st_size, None if sealed else status.st_mtime_ns)
+
+
+@contextmanager
+def _reading(source: Path) -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise UserError(f"Cannot read {error.filename or source}: {error.strerror}.") from None
+        reason = str(error).partition("\n")[0].rstrip(":")
+        raise UserError(
+            f"{source} is truncated, damaged, or not a tar or zip archive ({reason})."
+        ) from None
+
+
+def _walk(folder: str | Path, depth: int = DEPTH) -> Iterator[str]:
+    with os.scandir(folder) as listing:
+        items = sorted((item.path, item.is_dir()) for item in listing if not is_litter(item.name))
+    for path, is_folder in items:
+        if not is_folder:
+            yield path
+        elif depth:
+            yield from _walk(path, depth - 1)
+
+
+def _folder_members(folder: Path) -> Iterator[Member]:
+    with _reading(folder):
+        files = list(_walk(folder))
+    for done, file in enumerate(files, 1):
+        path = Path(file)
+        yield Member(path, 0, partial(_read_file, path), done / len(files))
+
+
+def _read_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(min(os.fstat(file.fileno()).st_size, SIZE_LIMIT + 1))
+
+
+def _zip_members(source: Path, file: IO[bytes]) -> Iterator[Member]:
+    with _reading(source):
+        archive = ZipFile(file)
+    infos = archive.infolist()
+    for done, info in enumerate(infos, 1):
+        if not info.is_dir() and (path := _inside(source, info.filename)):
+            yield Member(path, info.file_size, partial(archive.read, info), done / len(infos))
+
+
+def _tar_members(source: Path, file: IO[bytes]) -> Iterator[Member]:
+    total = source.stat().st_size
+    with _reading(source), tarfile.open(fileobj=file) as archive:
+        while info := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # or it remembers them all
+            if info.isdir() or not (path := _inside(source, info.name)):
+                continue
+            # A stream cannot go back, so each file is read now, wanted or not.
+            content = (
+                archive.extractfile(info) if info.isreg() and info.size <= SIZE_LIMIT else None
+            )
+            read = partial(bytes, content.read()) if content else _refuse_link
+            yield Member(path, info.size, read, file.tell() / total)
+        # tarfile takes a cut-off or damaged header for the end. The true end is a run of zeros.
+        ending = archive.fileobj.read(SIZE_LIMIT)
+        if not ending or ending.strip(b"\0"):
+            raise EOFError("it stops short of its end marker")
+
+
+def _refuse_link() -> bytes:
+    raise BadFileError("is a link, not a file. Pack with `tar --dereference --hard-dereference`")
+
+
+def _inside(archive: Path, name: str) -> PurePath | None:
+    parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+    return None if any(map(is_litter, parts)) else PurePath(archive, *parts)

@@ -1,0 +1,96 @@
+"""Generated puzzles: symbols in fixed blocks, drawn on the device when they are asked for."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+import numpy as np
+import torch
+
+from ..identity import digest
+from ..interfaces import Split
+from .batch import Batch
+from .generator import Generator, Symbols
+from .puzzles import UNLIMITED, Index, Puzzles
+from .resize import resize
+
+BLOCK = 1024  # puzzles that share a seed. Changing it changes every generated puzzle.
+DRAWN_AT_ONCE = {"cpu": 8, "cuda": 1024}  # on a CPU, what stays in its cache
+
+
+class Stream:
+    """The endless sequence of one generator's puzzles, for one split and data seed."""
+
+    def __init__(self, generator: Generator, split: Split, seed: int) -> None:
+        self.generator = generator
+        self._split = split
+        self._seed = seed
+        self.block = lru_cache(maxsize=32)(self._sample)
+
+    def _sample(self, block: int) -> Symbols:
+        seed = int(digest(self.generator.name, self._seed, self._split, block), 16)
+        symbols = self.generator.sample(np.random.default_rng(seed), BLOCK, self._split)
+        return {"rules": np.empty((BLOCK, 0, 0), np.int8), **symbols}
+
+    def symbols(self, numbers: Index) -> Symbols:
+        blocks, rows = np.divmod(numbers, BLOCK)
+        found: Symbols = {}
+        for block in np.unique(blocks):
+            here = blocks == block
+            for name, values in self.block(int(block)).items():
+                if name not in found:
+                    found[name] = np.empty((len(numbers), *values.shape[1:]), values.dtype)
+                found[name][here] = values[rows[here]]
+        return found
+
+
+class Generated(Puzzles):
+    """The first `size` puzzles of each configuration, which take turns."""
+
+    span = 16 * BLOCK
+
+    def __init__(
+        self, generators: Sequence[Generator], split: Split, size: int, seed: int, pixels: int
+    ) -> None:
+        self.streams = [Stream(generator, split, seed) for generator in generators]
+        self.pixels = pixels
+        self._length = min(size * len(generators), UNLIMITED)
+
+    @cached_property
+    def fingerprint(self) -> str:  # type: ignore[override]
+        firsts = [stream.block(0) for stream in self.streams]
+        return digest(len(self), *(one[name].tobytes() for one in firsts for name in sorted(one)))
+
+    def __len__(self) -> int:
+        return self._length
+
+    def take(self, index: Index, device: torch.device) -> Batch:
+        numbers, configurations = np.divmod(index, len(self.streams))
+        parts = [
+            self._draw(int(configuration), numbers[configurations == configuration], device)
+            for configuration in np.unique(configurations)
+        ]
+        if len(parts) == 1:
+            return parts[0]
+        places = configurations.argsort(kind="stable").argsort()
+        return Batch.join(parts)[torch.as_tensor(places, device=device)]
+
+    def _draw(self, configuration: int, numbers: Index, device: torch.device) -> Batch:
+        stream = self.streams[configuration]
+        symbols = {
+            name: torch.as_tensor(values, device=device)
+            for name, values in stream.symbols(numbers).items()
+        }
+        shape = (len(numbers), 16, self.pixels, self.pixels)
+        images = torch.empty(shape, dtype=torch.uint8, device=device)
+        at_once = DRAWN_AT_ONCE.get(device.type, 256)
+        for start in range(0, len(numbers), at_once):
+            rows = slice(start, start + at_once)
+            drawn = stream.generator.draw({name: values[rows] for name, values in symbols.items()})
+            images[rows] = resize(drawn, self.pixels)
+        return Batch(
+            images=images,
+            answer=symbols["answer"].long(),
+            rules=symbols["rules"].long(),
+            configuration=torch.full((len(numbers),), configuration, device=device),
+            number=torch.as_tensor(numbers, device=device),
+        )

@@ -1,0 +1,124 @@
+"""From names and `--set` values to a combination of plugins that is known to fit together."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Self, cast
+
+from .errors import UserError, unknown
+from .identity import code_digest
+from .interfaces import SUPERVISIONS, Needs, Objective, Preset, Recipe, Solver, Task
+from .registry import registry
+from .result import Result
+from .settings import Owners, flatten, override, restore
+
+if TYPE_CHECKING:
+    from .training import Learner
+
+RECIPES = ("own", "common")
+
+
+@dataclass(frozen=True)
+class Experiment:
+    solver: Solver
+    stack: tuple[Objective, ...]  # in alphabetical order, without those that add nothing
+    task: Task
+    objective: str  # the stack's name
+    preset: Preset
+    defaults: Owners
+    settings: Owners
+
+    @classmethod
+    def named(cls, solver: str, objective: str, task: str, preset: str, recipe: str) -> Self:
+        """With the preset's settings."""
+        plugins = registry()
+        the_solver, the_task = plugins.solvers.find(solver), plugins.tasks.find(task)
+        asked = [plugins.objectives.find(name) for name in sorted(set(objective.split("+")))]
+        stack = tuple(one for one in asked if not one.empty)
+        if preset not in the_solver.presets:
+            raise unknown("preset", preset, the_solver.presets)
+        if recipe not in RECIPES:
+            raise unknown("recipe", recipe, RECIPES)
+
+        solver_settings, own_recipe = the_solver.preset(preset, the_task.info)
+        defaults = {
+            "solver": solver_settings,
+            "train": own_recipe if recipe == "own" else Recipe(),
+            "task": the_task.settings,
+            **{one.name: one.preset(preset, the_task.info) for one in stack},
+        }
+        name = "+".join(one.name for one in stack or asked)
+        experiment = cls(the_solver, stack, the_task, name, preset, defaults, defaults)
+        experiment._check_needs()
+        return experiment
+
+    @classmethod
+    def of(cls, run: Result) -> Self:
+        """As it was for a stored run."""
+        fresh = cls.named(run.solver, run.objective, run.train_task, run.preset, run.recipe)
+        return replace(fresh, settings=restore(fresh.settings, run.settings))
+
+    def with_settings(self, changes: Mapping[str, Any]) -> Self:
+        return replace(self, settings=override(self.settings, changes))
+
+    def on_files(self) -> Self:
+        defaults = {**self.defaults, "task": self.task.settings.whole()}
+        return replace(self, defaults=defaults, settings=defaults)
+
+    @property
+    def recipe(self) -> Recipe:
+        return cast(Recipe, self.settings["train"])
+
+    @property
+    def changed(self) -> dict[str, Any]:
+        defaults = flatten(self.defaults)
+        return {
+            key: value for key, value in flatten(self.settings).items() if value != defaults[key]
+        }
+
+    @property
+    def needs(self) -> Needs:
+        parts = [self.solver.needs, *(one.needs for one in self.stack)]
+        return Needs(
+            features=frozenset().union(*(part.features for part in parts)),
+            supervision=max((part.supervision for part in parts), key=SUPERVISIONS.index),
+        )
+
+    def code(self) -> str:
+        """A hash of all the code that decides the result."""
+        plugins = (self.solver, *self.stack, self.task)
+        return code_digest(["rpmbench.training", *(type(one).__module__ for one in plugins)])[:6]
+
+    def build(self, seed: int) -> Learner:
+        """The untrained model with its objectives, on the CPU, so that any device starts alike."""
+        import torch
+
+        from .nn import TokenNetwork
+        from .training import Learner
+
+        torch.manual_seed(seed)
+        model = self.solver.build(self.settings["solver"], self.task.info, self.needs)
+        modules = {
+            one.name: one.build(
+                self.settings[one.name], cast(TokenNetwork, model).shape, self.task.info
+            )
+            for one in self.stack
+        }
+        return Learner(model, modules)
+
+    def _check_needs(self) -> None:
+        for one in self.stack:
+            if missing := sorted((one.needs.features | {"tokens"}) - self.solver.features):
+                raise UserError(
+                    f"The objective {one.name} needs {' and '.join(missing)}, which the solver "
+                    f"{self.solver.name} does not offer. Its model must be a TokenNetwork, and "
+                    "its `features` must list them."
+                )
+        labels = ["answers", "rules"] if self.task.info.rules else ["answers"]
+        for part in (self.solver, *self.stack):
+            if part.needs.supervision not in labels:
+                raise UserError(
+                    f"{part.name} learns from {part.needs.supervision}, "
+                    f"which the task {self.task.name} does not label."
+                )

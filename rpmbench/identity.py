@@ -1,0 +1,87 @@
+"""The hashes that name data, experiments and code."""
+
+import ast
+import hashlib
+import json
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+
+_LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+# These import the whole harness or decide nothing about a result.
+_BYSTANDERS = {"rpmbench", "rpmbench.errors", "rpmbench.hooks", "rpmbench.progress"}
+
+
+def digest(*parts: object) -> str:
+    """Sixteen hex digits that stand for `parts`: bytes, or anything that JSON can hold."""
+    state = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+        state.update(len(data).to_bytes(8))
+        state.update(data)
+    return state.hexdigest()[:16]
+
+
+def code_digest(modules: Iterable[str]) -> str:
+    """Stands for `modules` and all that they import, bar libraries, comments and formatting."""
+    queue = list(modules)
+    packages = {name.partition(".")[0] for name in queue}
+    outlines: dict[str, object] = {}
+    visited = set(_BYSTANDERS)
+    while queue:
+        name = queue.pop()
+        if name in visited:
+            continue
+        visited.add(name)
+        spec = _spec(name)
+        if spec is None or not spec.origin or not spec.origin.endswith(".py"):
+            continue
+        if name.partition(".")[0] in packages or not _is_library(Path(spec.origin)):
+            tree = ast.parse(Path(spec.origin).read_bytes())
+            outlines[name] = _outline(tree)
+            queue.extend(_imports(tree, spec.parent))
+    return digest(outlines)
+
+
+def _spec(name: str) -> ModuleSpec | None:
+    """Where a module is, without importing the packages above it."""
+    if name in sys.modules:
+        module = sys.modules[name]
+        return module.__spec__ or ModuleSpec(name, None, origin=getattr(module, "__file__", None))
+    package = name.rpartition(".")[0]
+    if not package:
+        return find_spec(name)
+    parent = _spec(package)
+    folders = parent and parent.submodule_search_locations
+    return PathFinder.find_spec(name, folders) if folders else None
+
+
+def _is_library(path: Path) -> bool:
+    return "site-packages" in path.parts or any(map(path.is_relative_to, _LIBRARIES))
+
+
+def _imports(tree: ast.Module, package: str | None) -> Iterator[str]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield module
+            yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def _outline(node: object) -> object:
+    """A syntax tree without docstrings. Unlike `ast.dump`, it is the same in every Python."""
+    if isinstance(node, list):
+        return [_outline(item) for item in node if not _is_docstring(item)]
+    if not isinstance(node, ast.AST):
+        return None if node is None else repr(node)
+    fields = {name: _outline(value) for name, value in ast.iter_fields(node)}
+    return [type(node).__name__, {name: value for name, value in fields.items() if value}]
+
+
+def _is_docstring(node: object) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

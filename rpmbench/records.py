@@ -1,0 +1,99 @@
+"""What a run keeps, as labelled arrays: scores, curves and weights, and their summaries."""
+
+import platform
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+import xarray as xr
+
+from . import devices
+from .errors import UserError
+from .interfaces import TaskInfo
+from .training import Columns, History, Learner
+
+LIBRARIES = ("rpmbench", "torch", "numpy", "xarray", "zarr")
+_LABELS = {"scores", "correct", "answer", "rules", "configuration", "number", "context"}
+
+
+def scored(columns: Columns, task: TaskInfo) -> xr.Dataset:
+    """One split's puzzles. Labels are spelt out, so that a run needs no plugin to be read."""
+    puzzles = xr.Dataset(
+        {name: ("puzzle", values) for name, values in columns.items() if values.ndim == 1}
+    )
+    puzzles["scores"] = ("puzzle", "option"), columns["scores"]
+    puzzles["configuration"] = "puzzle", _text(task.configurations)[columns["configuration"]]
+    if task.rules:
+        spelt = [
+            _text([*values, ""])[columns["rules"][..., index]]  # -1 picks the empty name
+            for index, values in enumerate(task.rules.factors.values())
+        ]
+        puzzles["rules"] = ("puzzle", "slot", "factor"), np.stack(spelt, axis=-1)
+        puzzles.coords.update({"slot": _text(task.rules.slots)})
+        puzzles.coords.update({"factor": _text(list(task.rules.factors))})
+    return puzzles
+
+
+def summary(splits: Sequence[xr.Dataset]) -> dict[str, Any]:
+    """The fields of a `Result` that follow from its scored puzzles."""
+    puzzles = xr.concat(splits, "puzzle")
+    correct, configuration = puzzles["correct"].values, puzzles["configuration"].values
+    metrics = [str(name) for name in puzzles if name not in _LABELS and puzzles[name].count()]
+    return {
+        "n": len(correct),
+        "accuracy": _mean(correct),
+        "by_configuration": {
+            name: _mean(correct[configuration == name]) for name in dict.fromkeys(configuration)
+        },
+        "metrics": {name: _mean(puzzles[name].values) for name in metrics},
+    }
+
+
+def curves(history: History) -> xr.Dataset:
+    names = dict.fromkeys(name for point in history.points for name in point)
+    columns = {name: [point.get(name, np.nan) for point in history.points] for name in names}
+    stages = _text([str(stage) for stage in columns.pop("stage", [])])
+    variables = {name: ("step", values) for name, values in columns.items()}
+    return xr.Dataset({**variables, "stage": ("step", stages)})
+
+
+def model(learner: Learner, trained_on: torch.Tensor) -> xr.Dataset:
+    """The weights, as the bytes of a safetensors file, and the contexts that they have seen."""
+    state = {name: value.cpu().contiguous().clone() for name, value in learner.state_dict().items()}
+    weights = np.frombuffer(safetensors.torch.save(state), np.uint8)
+    return xr.Dataset({"weights": ("byte", weights), "trained_on": ("context", trained_on.numpy())})
+
+
+def load_weights(learner: Learner, stored: xr.Dataset, run: str) -> None:
+    try:
+        learner.load_state_dict(safetensors.torch.load(stored["weights"].values.tobytes()))
+    except (RuntimeError, safetensors.SafetensorError) as error:
+        reason = " ".join(str(error).split())[:300]
+        raise UserError(f"The weights of run {run} do not fit its solver: {reason}") from None
+
+
+def provenance(device: torch.device, precision: str) -> Mapping[str, Any]:
+    """The fields of a `Result` that say when and on what it was made."""
+    return {
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "environment": {
+            "device": device.type,
+            "hardware": devices.hardware(device),
+            "precision": precision,
+            "platform": platform.platform(),
+            "python": platform.python_version(),
+            **{name: version(name) for name in LIBRARIES},
+        },
+    }
+
+
+def _text(names: Sequence[str]) -> np.ndarray[Any, np.dtype[np.object_]]:
+    return np.array(names, dtype=object)  # which zarr stores as variable-length strings
+
+
+def _mean(values: np.ndarray[Any, Any]) -> float:
+    return float(np.nanmean(values, dtype=np.float64))

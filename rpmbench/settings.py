@@ -1,0 +1,63 @@
+"""Applying `--set owner.name=value` to the frozen dataclasses that own the settings."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any, get_origin, get_type_hints
+
+from .errors import UserError, unknown
+
+Owners = Mapping[str, Any]  # a frozen dataclass for "solver", "train", "task" and each objective
+
+
+def flatten(owners: Owners) -> dict[str, Any]:
+    """Every setting under its full name, as JSON would hold it."""
+    return {
+        f"{owner}.{name}": list(value) if isinstance(value, tuple) else value
+        for owner, settings in owners.items()
+        for name, value in asdict(settings).items()
+    }
+
+
+def override(owners: Owners, changes: Mapping[str, Any]) -> Owners:
+    """`owners` with `changes` made. Values may be text, as typed on the command line."""
+    values = _sort(owners, changes)
+    return {owner: replace(settings, **values[owner]) for owner, settings in owners.items()}
+
+
+def restore(owners: Owners, stored: Mapping[str, Any]) -> Owners:
+    """The settings of a stored run. One that was added since takes its class's default."""
+    values = _sort(owners, stored)
+    return {owner: type(settings)(**values[owner]) for owner, settings in owners.items()}
+
+
+def spell(value: object) -> str:
+    """A setting's value as `--set` takes it."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(spell, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _sort(owners: Owners, changes: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    known = flatten(owners)
+    values: dict[str, dict[str, Any]] = {owner: {} for owner in owners}
+    for key, value in changes.items():
+        if key not in known:
+            raise unknown("setting", key, known)
+        owner, _, name = key.rpartition(".")
+        hint = get_type_hints(type(owners[owner]), include_extras=True)[name]
+        values[owner][name] = _convert(key, value, hint)
+    return values
+
+
+def _convert(key: str, value: Any, hint: Any) -> Any:
+    from pydantic import TypeAdapter, ValidationError  # slow to import, and seldom needed
+
+    given = value
+    if isinstance(value, str) and get_origin(hint) is tuple:
+        given = [item.strip() for item in value.split(",") if item.strip()]
+    try:
+        return TypeAdapter(hint).validate_python(given)
+    except ValidationError as error:
+        reasons = dict.fromkeys(problem["msg"] for problem in error.errors())
+        expected = ", or ".join(reason.replace("Input should", "it should") for reason in reasons)
+        raise UserError(f"The setting {key} cannot be {value!r}: {expected}.") from None

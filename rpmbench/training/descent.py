@@ -1,0 +1,82 @@
+"""The usual kind of stage: AdamW on the sum of the loss terms."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from ..data import Batch
+from ..devices import autocast
+from ..interfaces import Phase, Recipe
+from ..nn import Terms
+from .graphs import Replay
+from .learner import Learner
+
+FINAL_RATE = 0.02  # where an exponential schedule ends, as a share of its start
+
+
+def descent_stages(learner: Learner, recipe: Recipe) -> list["Descent"]:
+    """A `base` stage, and then a `refine` stage if any part has that phase."""
+    if not learner.refines:
+        return [Descent(learner, recipe, "base", recipe.steps, recipe.lr)]
+    base = round(recipe.steps * recipe.refine_from)
+    return [
+        Descent(learner, recipe, "base", base, recipe.lr),
+        Descent(learner, recipe, "refine", recipe.steps - base, recipe.refine_lr),
+    ]
+
+
+def schedule(recipe: Recipe, index: int, steps: int) -> float:
+    """The share of the learning rate to use at step `index` of `steps`."""
+    decay = {
+        "trapezoid": min(1.0, 2 * (1 - index / steps)),
+        "exponential": FINAL_RATE ** (index / steps),
+        "constant": 1.0,
+    }
+    return float(min(1.0, (index + 1) / max(1, recipe.warmup)) * decay[recipe.schedule])
+
+
+class Descent:
+    def __init__(self, learner: Learner, recipe: Recipe, phase: Phase, steps: int, lr: float):
+        self.name = phase
+        self.steps = steps
+        self._learner = learner
+        self._recipe = recipe
+        self._peak = lr
+        self._weights = [weight for weight in learner.parameters() if weight.requires_grad]
+        self._device = self._weights[0].device
+        self._lr = torch.tensor(lr, device=self._device)  # a tensor, so that a replay follows it
+        self._replayed = learner.static and self._device.type == "cuda"
+        self._update = Replay(self._descend) if self._replayed else self._descend
+
+    def step(self, batch: Batch, index: int) -> Terms:
+        self._lr.fill_(self._peak * schedule(self._recipe, index, self.steps))
+        return self._update(batch)
+
+    @cached_property
+    def _optimiser(self) -> torch.optim.Optimizer:
+        matrices = [weight for weight in self._weights if weight.ndim > 1]
+        others = [weight for weight in self._weights if weight.ndim <= 1]
+        return torch.optim.AdamW(
+            [{"params": matrices}, {"params": others, "weight_decay": 0.0}],
+            lr=self._lr,
+            betas=self._recipe.betas,
+            weight_decay=self._recipe.weight_decay,
+            fused=self._device.type != "meta",
+            capturable=self._replayed,
+        )
+
+    def _descend(self, batch: Batch) -> Terms:
+        self._optimiser.zero_grad()
+        totals: dict[str, Tensor] = {}
+        for part in batch.split(self._recipe.micro_batch):
+            share = len(part) / len(batch)
+            with autocast(self._device):
+                terms = self._learner(part, self.name)
+            torch.autograd.backward([term * share for term in terms.values()])
+            for name, term in terms.items():
+                totals[name] = totals.get(name, 0) + term.detach() * share
+        if self._recipe.clip:
+            torch.nn.utils.clip_grad_norm_(self._weights, self._recipe.clip)
+        self._optimiser.step()
+        return totals

@@ -1,0 +1,40 @@
+"""Replaying a training step as a CUDA graph: small models wait on Python, not on the GPU."""
+
+from collections.abc import Callable
+
+import torch
+
+from ..data import Batch
+from ..nn import Terms
+
+REHEARSALS = 3  # ordinary steps, in which the libraries and the optimiser set themselves up
+
+
+class Replay:
+    """Calls `step` as usual a few times, then records it, and from then on replays it."""
+
+    def __init__(self, step: Callable[[Batch], Terms]) -> None:
+        self._step = step
+        self._calls = 0
+        self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        self._graph = torch.cuda.CUDAGraph()
+
+    def __call__(self, batch: Batch) -> Terms:
+        self._calls += 1
+        if self._calls <= REHEARSALS:
+            return self._rehearse(batch)
+        if self._calls == REHEARSALS + 1:
+            self._input = Batch(*(tensor.clone() for tensor in batch.tensors()))
+            with torch.cuda.graph(self._graph, stream=self._stream):
+                self._terms = self._step(self._input)
+        for recorded, fresh in zip(self._input.tensors(), batch.tensors(), strict=True):
+            recorded.copy_(fresh)
+        self._graph.replay()
+        return self._terms
+
+    def _rehearse(self, batch: Batch) -> Terms:
+        torch.cuda.synchronize()
+        with torch.cuda.stream(self._stream):
+            terms = self._step(batch)
+        torch.cuda.synchronize()
+        return terms

@@ -1,0 +1,61 @@
+"""DIO: encoder, lines, patterns, consistency. Shapes are named as in `rpmbench.nn`."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from rpmbench import Phase
+from rpmbench.nn import Reading, Terms, TokenNetwork, TokenShape, gather
+
+from . import light, published
+from .encoders import ENCODERS
+from .settings import DioSettings
+from .subsets import subsets
+
+REASONERS = {"transformer": published, "light": light}
+
+
+class DioNetwork(TokenNetwork):
+    """After the encoder, every token position is treated alone, with shared weights."""
+
+    static = True
+
+    def __init__(self, settings: DioSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.pixels = settings.pixels
+        self.shape = TokenShape(
+            settings.tokens, settings.width, settings.slots, settings.pattern_width
+        )
+        reasoner = REASONERS[settings.reasoner]
+        self.encoder = ENCODERS[settings.encoder](settings)
+        self.lines = reasoner.Lines(settings)
+        self.patterns = reasoner.Patterns(settings)
+        self.consistency = reasoner.Consistency(settings)
+
+    def encode(self, panels: Tensor) -> Tensor:
+        return self.encoder(panels.flatten(0, -3)).unflatten(0, panels.shape[:-2])
+
+    def reason(self, context: Tensor, options: Tensor) -> Reading:
+        settings = self.settings
+        plan = subsets(options.shape[1], settings.columns, settings.combinations, options.device)
+        tokens = torch.cat([context, options], dim=1).transpose(1, 2)  # [B, N, 8 + K, d]
+        if self.training and settings.noise:
+            tokens = tokens + settings.noise * torch.randn_like(tokens)
+
+        lines = self.lines(gather(tokens, plan.panels).flatten(-2))  # [B, N, lines, D]
+        patterns = self.patterns(lines, plan).transpose(2, 3)  # [B, N, L, subsets, D]
+        token_scores = self.consistency(patterns, plan).mean(2).mT  # [B, K, N]
+
+        pooled = gather(patterns.mean(1), plan.of_option).mean(-2).transpose(1, 2)  # [B, K, L, D]
+        return Reading(token_scores.mean(2), pooled, token_scores)
+
+    def choice_loss(self, reading: Reading, answer: Tensor, phase: Phase) -> Terms:
+        scores, answer = reading.scores.float(), answer[:, None]
+        wrong = scores.scatter(1, answer, -math.inf).logsumexp(1)
+        shortfall = wrong - scores.gather(1, answer)[:, 0]  # Eq. 8, which has no lower bound
+        if self.settings.loss == "margin":
+            shortfall = F.softplus(shortfall - math.log(self.settings.delta))
+        return {"choice": shortfall.mean()}

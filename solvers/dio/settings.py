@@ -1,0 +1,46 @@
+"""The `solver.*` settings of DIO. The defaults are the published form."""
+
+from dataclasses import dataclass
+from math import isqrt
+from typing import Annotated, Literal
+
+from annotated_types import Gt, Interval
+
+from rpmbench import Amount, Count, UserError
+
+
+@dataclass(frozen=True)
+class DioSettings:
+    pixels: Annotated[int, Interval(ge=16, le=320)] = 80
+    tokens: Count = 16  # N, for each panel
+    width: Count = 128  # d, of a token
+    encoder: Literal["transformer", "convolution"] = "transformer"
+    channels: tuple[Count, ...] = (16, 16, 32)  # of the convolutions, each of stride 2
+    features: Count = 128  # between the convolutions and the tokens
+
+    reasoner: Literal["transformer", "light"] = "transformer"
+    slots: Count = 4  # L, the patterns drawn from each subset of lines
+    pattern_width: Count = 128  # D, of lines and patterns
+    hidden: Count = 96  # inside the line network, and throughout the light reasoner
+    depth: Count = 3  # of each Transformer
+    heads: Count = 4
+    norm: Literal["batch", "layer"] = "batch"  # in the Blocks
+    columns: bool = True  # whether to read columns as well as rows
+    combinations: bool = True  # off: all lines in one pass, the ablation of the paper's Table VI
+    noise: Amount = 1.0  # its deviation, on the tokens in training
+
+    loss: Literal["margin", "literal"] = "margin"
+    delta: Annotated[Amount, Gt(0)] = 1e-5  # the margin is ln(1 / delta); 1 gives cross-entropy
+
+    def __post_init__(self) -> None:
+        grid = isqrt(self.tokens)
+        if self.encoder == "transformer" and (grid**2 != self.tokens or self.pixels % grid):
+            raise UserError(
+                f"solver.tokens ({self.tokens}) must be a square grid of whole patches "
+                f"on solver.pixels ({self.pixels})."
+            )
+        if self.encoder == "convolution" and not self.channels:
+            raise UserError("solver.channels must list at least one convolution.")
+        for name, module in (("width", self.encoder), ("pattern_width", self.reasoner)):
+            if module == "transformer" and getattr(self, name) % self.heads:
+                raise UserError(f"solver.{name} must be a multiple of solver.heads ({self.heads}).")
