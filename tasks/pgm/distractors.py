@@ -67,7 +67,7 @@ def _count_lines(
 
 
 def _at_least(rng: np.random.Generator, fewest: Integers, slots: Attribute) -> Integers:
-    return rng.integers(fewest, VALUES[slots], fewest.shape, endpoint=True)
+    return np.asarray(rng.integers(fewest, VALUES[slots], endpoint=True))
 
 
 def _in_one_order(rng: np.random.Generator, slots: int, counts: Integers) -> Sets:

@@ -14,7 +14,7 @@ from .distractors import add_distractors
 from .options import Options
 from .plans import Plans
 from .regimes import Palettes
-from .relations import LAWS
+from .relations import LAWS, WRONG_OPTIONS
 from .triples import TRIPLES, Attribute
 
 _FEWEST_DRAFTS = 128  # per round; fewer would take no less time
@@ -47,7 +47,7 @@ def _apply_rules(
 ) -> Sets:
     """The ruled attributes, as places in their palettes. The free ones are left empty."""
     grids = np.zeros((*plans.relations.shape, 3, 3), np.int16)
-    foils = np.zeros((*plans.relations.shape, 7), np.int16)
+    foils = np.zeros((*plans.relations.shape, WRONG_OPTIONS), np.int16)
     for attribute, relation in TRIPLES:
         rows = np.flatnonzero(plans.relations[:, attribute] == relation)
         if len(rows):
