@@ -104,6 +104,7 @@ class Plugin:
 
     name: str
     summary: str = ""
+    needs: Needs = Needs()
 
 
 class Task(Plugin):
@@ -125,7 +126,6 @@ class Solver(Plugin, ABC):
     """A way to score the eight options of a puzzle."""
 
     features: frozenset[str] = frozenset()  # what its model offers to objectives
-    needs: Needs = Needs()
     presets: tuple[Preset, ...] = PRESETS
 
     def preset(self, preset: Preset, task: TaskInfo) -> tuple[Any, Recipe]:
@@ -149,8 +149,6 @@ class Solver(Plugin, ABC):
 
 class Objective(Plugin):
     """Something more to learn from than the answer. This base class adds nothing."""
-
-    needs: Needs = Needs()
 
     def preset(self, preset: Preset, task: TaskInfo) -> Any:
         """Its `<name>.*` settings, as a frozen dataclass."""

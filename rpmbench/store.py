@@ -67,8 +67,12 @@ class Store:
 
     def load(self, id: str, group: str) -> xr.Dataset:
         import xarray as xr
+        import zarr
 
         try:
+            for name, array in zarr.open_group(self.path / id / group, mode="r").arrays():
+                if array.nchunks_initialized < array.nchunks:  # zarr would read zeros
+                    raise FileNotFoundError(f"a chunk of {group}/{name} is missing")
             return xr.load_dataset(self.path / id, engine="zarr", group=group, consolidated=False)
         except (OSError, ValueError, KeyError, RuntimeError) as error:
             raise DamagedError(self.path / id, error) from None

@@ -26,7 +26,7 @@ USUAL_PIXELS = 80
 LARGEST_PIXELS = 320
 EXPORTED_AT_ONCE = 40
 # As in RAVEN, the last digit of a file's number gives its split.
-SPLIT_OF_DIGIT: tuple[Split, ...] = (*["train"] * 6, "val", "val", "test", "test")
+SPLIT_OF_DIGIT = np.repeat(SPLITS, (6, 2, 2))
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def data_export(
             for place, generator in enumerate(generators):
                 numbers = np.arange(len(range(place, count, len(generators))))
                 for split in SPLITS:
-                    own = numbers[np.array(SPLIT_OF_DIGIT)[numbers % 10] == split]
+                    own = numbers[SPLIT_OF_DIGIT[numbers % 10] == split]
                     stream = Stream(generator, split, settings.seed)
                     for files in _files(stream, split, own.tolist(), pool):
                         for name, content in files.items():

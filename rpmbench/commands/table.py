@@ -11,6 +11,7 @@ from typing import Any
 from tabulate import tabulate
 
 from ..errors import UserError, unknown
+from ..identity import digest
 from ..interfaces import PathLike
 from ..result import Result
 from ..settings import spell
@@ -72,10 +73,9 @@ def table(*, store: PathLike = DEFAULT) -> Table:
     results = Store(store)
     if not results.path.is_dir():
         raise UserError(f"There is no store at {results.path}. Start one with `rpmbench run`.")
-    experiments: dict[str, list[Result]] = defaultdict(list)
+    experiments: dict[object, list[Result]] = defaultdict(list)
     for result in results.results():
-        key = [_labels(result), _hashes(result), result.settings]
-        experiments[json.dumps(key, sort_keys=True)].append(result)
+        experiments[_labels(result), *_hashes(result)].append(result)
 
     # A hash is shown only where it differs between rows that would otherwise look the same.
     twins = {(_labels(one), *pair) for one, *_ in experiments.values() for pair in _hashes(one)}
@@ -110,6 +110,7 @@ def _labels(result: Result) -> tuple[str, ...]:
 def _hashes(result: Result) -> list[tuple[str, str]]:
     return [
         ("code", result.code),
+        ("settings", digest(result.settings)[:8]),
         ("trained on", result.train_fingerprint[:8]),
         ("scored on", result.fingerprint[:8]),
     ]

@@ -1,6 +1,7 @@
 """The usual kind of stage: AdamW on the sum of the loss terms."""
 
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -57,8 +58,9 @@ class Descent:
     def _optimiser(self) -> torch.optim.Optimizer:
         matrices = [weight for weight in self._weights if weight.ndim > 1]
         others = [weight for weight in self._weights if weight.ndim <= 1]
+        groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0}]
         return torch.optim.AdamW(
-            [{"params": matrices}, {"params": others, "weight_decay": 0.0}],
+            groups,
             lr=self._lr,
             betas=self._recipe.betas,
             weight_decay=self._recipe.weight_decay,

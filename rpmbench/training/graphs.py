@@ -16,7 +16,7 @@ class Replay:
     def __init__(self, step: Callable[[Batch], Terms]) -> None:
         self._step = step
         self._calls = 0
-        self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        self._stream = torch.cuda.Stream()
         self._graph = torch.cuda.CUDAGraph()
 
     def __call__(self, batch: Batch) -> Terms:

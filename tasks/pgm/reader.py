@@ -44,7 +44,12 @@ class PgmReader(Reader):
         if spelt is not None and spelt.astype(str).tolist() != triples:
             raise BadFileError("has a relation_structure that contradicts its encoded form")
         # The official shape is false: the bytes hold sixteen panels, one after another.
-        return Puzzle(images.reshape(16, 160, 160), arrays["target"], _rules(triples))
+        puzzle = Puzzle(images.reshape(16, 160, 160), arrays["target"], _rules(triples))
+        if _scrambled(puzzle.images[:2]):
+            raise BadFileError(
+                "has scrambled panels. Repack PGM with reshape, never with transpose"
+            )
+        return puzzle
 
     def advise(self, stray: PurePath) -> str:
         if stray.name.startswith("RAVEN_"):
@@ -53,6 +58,12 @@ class PgmReader(Reader):
             if self.dataset_named(stray.name) == archive:
                 return f"Those are of another regime: use --task pgm-{regime}."
         return ""
+
+
+def _scrambled(panels: NDArray[Any]) -> bool:
+    """In a true panel, three quarters or more of the ink has ink beneath it."""
+    ink = panels < 250
+    return bool(np.count_nonzero(ink[:, 1:] & ink[:, :-1]) < 0.55 * np.count_nonzero(ink))
 
 
 def _triples(encoded: NDArray[Any]) -> list[list[str]]:

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -19,7 +20,7 @@ JOURNAL = "journal"  # the rows so far, in the order of the source
 class Draft:
     def __init__(self, target: Path, row_type: np.dtype[np.void]) -> None:
         self._target = target
-        self._row_type = row_type
+        self.row_type = row_type
         self.folder = target.with_name(f"{target.name}.partial")
         self.folder.mkdir(exist_ok=True)
         self._frames = (self.folder / FRAMES).open("ab")
@@ -38,8 +39,8 @@ class Draft:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        with self._frames, self._journal:
-            pass
+        with closing(self._journal):
+            self._frames.close()
         if isinstance(error, UserError):  # bad input: there is nothing to come back to
             shutil.rmtree(self.folder)
 
@@ -68,4 +69,4 @@ class Draft:
 
     def _rows(self) -> Rows:
         journal = (self.folder / JOURNAL).read_bytes()
-        return np.frombuffer(journal, self._row_type, len(journal) // self._row_type.itemsize)
+        return np.frombuffer(journal, self.row_type, len(journal) // self.row_type.itemsize)

@@ -13,7 +13,6 @@ from typing import IO
 from zipfile import BadZipFile, ZipFile
 
 from ...errors import UserError
-from ...identity import digest
 from .npz import SIZE_LIMIT, BadFileError
 
 COMPRESSED_TARS = (".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2", ".tbz2")
@@ -41,7 +40,7 @@ def members(source: Path) -> Iterator[Iterator[Member]]:
     if source.is_dir():
         yield _folder_members(source)
         return
-    with _reading(source):
+    with reading(source):
         file = source.open("rb")
     with file:
         is_zip = file.read(2) == b"PK"
@@ -49,29 +48,9 @@ def members(source: Path) -> Iterator[Iterator[Member]]:
         yield (_zip_members if is_zip else _tar_members)(source, file)
 
 
-def stamp(source: Path) -> str:
-    """Changes whenever the content of `source` does, and takes seconds at the most."""
-    with _reading(source):
-        if source.is_dir():
-            state = ""
-            for file in _walk(source):
-                if file.endswith(".npz"):
-                    status = os.stat(file)  # noqa: PTH116 (a Path for each of a million is slow)
-                    name = file.removeprefix(str(source))
-                    state = digest(f"{state}{name} {status.st_size} {status.st_mtime_ns}")
-            return state
-        status = source.stat()
-        with source.open("rb") as archive:
-            head = archive.read(2**20)
-            archive.seek(max(0, status.st_size - 2**20))
-            tail = archive.read()
-    # A compressed tar ends with a checksum of all that is in it, so it may be copied and moved.
-    sealed = source.name.lower().endswith(COMPRESSED_TARS)
-    return digest(head, tail, status.st_size, None if sealed else status.st_mtime_ns)
-
-
 @contextmanager
-def _reading(source: Path) -> Iterator[None]:
+def reading(source: Path) -> Iterator[None]:
+    """Turns a failure to read `source` into a message that names it."""
     try:
         yield
     except DAMAGE as error:
@@ -83,19 +62,19 @@ def _reading(source: Path) -> Iterator[None]:
         ) from None
 
 
-def _walk(folder: str | Path, depth: int = DEPTH) -> Iterator[str]:
+def walk(folder: str | Path, depth: int = DEPTH) -> Iterator[str]:
     with os.scandir(folder) as listing:
         items = sorted((item.path, item.is_dir()) for item in listing if not is_litter(item.name))
     for path, is_folder in items:
         if not is_folder:
             yield path
         elif depth:
-            yield from _walk(path, depth - 1)
+            yield from walk(path, depth - 1)
 
 
 def _folder_members(folder: Path) -> Iterator[Member]:
-    with _reading(folder):
-        files = list(_walk(folder))
+    with reading(folder):
+        files = list(walk(folder))
     for done, file in enumerate(files, 1):
         path = Path(file)
         yield Member(path, 0, partial(_read_file, path), done / len(files))
@@ -107,7 +86,7 @@ def _read_file(path: Path) -> bytes:
 
 
 def _zip_members(source: Path, file: IO[bytes]) -> Iterator[Member]:
-    with _reading(source):
+    with reading(source):
         archive = ZipFile(file)
     infos = archive.infolist()
     for done, info in enumerate(infos, 1):
@@ -117,7 +96,7 @@ def _zip_members(source: Path, file: IO[bytes]) -> Iterator[Member]:
 
 def _tar_members(source: Path, file: IO[bytes]) -> Iterator[Member]:
     total = source.stat().st_size
-    with _reading(source), tarfile.open(fileobj=file) as archive:
+    with reading(source), tarfile.open(fileobj=file) as archive:
         while info := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]  # or it remembers them all
             if info.isdir() or not (path := _inside(source, info.name)):

@@ -1,0 +1,82 @@
+"""Check the GPU path, then time it: `python benchmarks/gpu.py [SECTION ...]`."""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+import xarray as xr
+from tabulate import tabulate
+
+import rpmbench
+
+Row = dict[str, Any]
+
+
+def train(store: str, objective: str = "diego", **options: Any) -> rpmbench.Result:
+    return rpmbench.run("dio", objective, device="cuda", store=store, **options)
+
+
+def group(store: str, result: rpmbench.Result, name: str) -> xr.Dataset:
+    return xr.load_dataset(f"{store}/{result.id}", engine="zarr", group=name, consolidated=False)
+
+
+def agreement(store: str) -> list[Row]:
+    """The CPU draws the same pixels as the GPU, and gives the same weights the same scores."""
+    rows = []
+    for task, preset, size in (("i-raven", "quick", 50), ("pgm-neutral", "paper", 32)):
+        sizes = {"task.val": size, "task.test": size}
+        run = train(store, task=task, preset=preset, steps=40, set=sizes)
+        on_gpu = group(store, run, "test")
+        on_cpu = group(store, rpmbench.eval(run, device="cpu", store=store), "test")
+        gap = float(abs(on_gpu.scores - on_cpu.scores).max() / abs(on_cpu.scores).max())
+        assert np.array_equal(on_gpu.context, on_cpu.context), f"{task} is drawn differently"
+        assert gap < 1e-4, f"{preset} scores differ by {gap}"
+        rows.append({"task": task, "preset": preset, "largest relative difference": gap})
+    return rows
+
+
+def accuracy(store: str) -> list[Row]:
+    """Each objective learns, and how long the whole call takes."""
+    rows = []
+    for objective in ("choice", "diego"):
+        run = train(store, objective, task="i-raven-center")
+        assert run.accuracy > 0.5, f"{objective} reached only {run.accuracy:.1%}"
+        rows.append({"objective": objective, "test accuracy": run.accuracy, "seconds": run.seconds})
+    return rows
+
+
+def throughput(store: str) -> list[Row]:
+    """Puzzles a second and peak memory in whole runs, with drawing and validation."""
+    rows = []
+    for preset, steps in (("quick", 2_000), ("standard", 2_000), ("paper", 200)):
+        torch.cuda.reset_peak_memory_stats()
+        run = train(store, task="pgm-neutral", preset=preset, steps=steps, set={"task.test": 100})
+        curves = group(store, run, "curves")
+        pace = float(curves.step[-1] - curves.step[0]) / float(np.ptp(curves.seconds.values))
+        rows.append(
+            {
+                "preset": preset,
+                "puzzles/s": round(pace * run.settings["train.batch"]),
+                "peak GB": round(torch.cuda.max_memory_allocated() / 1e9, 1),
+            }
+        )
+    return rows
+
+
+SECTIONS: dict[str, Callable[[str], list[Row]]] = {
+    section.__name__: section for section in (agreement, accuracy, throughput)
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", default=SECTIONS, help=", ".join(SECTIONS))
+    for name in parser.parse_args().sections:
+        began = time.perf_counter()
+        with tempfile.TemporaryDirectory() as fresh:
+            table = tabulate(SECTIONS[name](fresh), headers="keys")
+        print(f"\n{name} on {torch.cuda.get_device_name()}, {time.perf_counter() - began:.0f} s")
+        print(table)

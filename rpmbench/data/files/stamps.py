@@ -1,0 +1,64 @@
+"""Recognising a source by its content, without reading all of it at every run."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from ...identity import digest
+from ...progress import bar
+from .sources import COMPRESSED_TARS, reading, walk
+
+NPZ_TAIL = 1024  # bytes, which hold the zip directory, and so a checksum of every array
+TAR_ENDS = 2**20
+
+
+def stamp(source: Path, memos: Path) -> str:
+    """A hash of the content of `source`, remembered in `memos` until any file is touched."""
+    with reading(source):
+        files = list(walk(source)) if source.is_dir() else [str(source)]
+        memo = memos / _status(files)
+        with suppress(OSError):
+            if known := memo.read_text():
+                return known
+        content = _folder_content(source, files) if source.is_dir() else _archive_content(source)
+    with suppress(OSError):  # a read-only cache only makes this slower
+        memos.mkdir(parents=True, exist_ok=True)
+        memo.write_text(content)
+    return content
+
+
+def _status(files: list[str]) -> str:
+    state = hashlib.sha256()
+    for file in files:
+        with suppress(FileNotFoundError):  # a dangling link
+            info = os.stat(file)  # noqa: PTH116 (a Path for each of a million files is slow)
+            state.update(os.fsencode(f"{file} {info.st_size} {info.st_mtime} {info.st_ctime_ns}"))
+    return state.hexdigest()[:32]
+
+
+def _folder_content(folder: Path, files: list[str]) -> str:
+    state = hashlib.sha256()
+    stems = {file.removesuffix(".npz") for file in files if file.endswith(".npz")}
+    with bar("look") as progress:
+        for done, file in enumerate(files, 1):
+            stem, _, suffix = file.rpartition(".")
+            if stem in stems:  # of the files beside an npz, it matters only that they are there
+                state.update(os.fsencode(file.removeprefix(str(folder)).replace(os.sep, "/")))
+                state.update(_tail(file, NPZ_TAIL) if suffix == "npz" else b"")
+            progress.update(done / len(files))
+    return state.hexdigest()[:16]
+
+
+def _archive_content(archive: Path) -> str:
+    with archive.open("rb") as file:
+        if not archive.name.lower().endswith(COMPRESSED_TARS):
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        # A compressed tar ends with a checksum of all that is in it.
+        return digest(archive.stat().st_size, file.read(TAR_ENDS), _tail(archive, TAR_ENDS))
+
+
+def _tail(path: str | Path, size: int) -> bytes:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+        return file.read()

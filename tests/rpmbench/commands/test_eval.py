@@ -1,0 +1,82 @@
+import shutil
+
+import numpy as np
+import pytest
+
+import rpmbench
+from rpmbench import UserError
+from rpmbench.experiment import Experiment
+
+from .test_run import run, tree
+
+
+@pytest.fixture
+def trained(store):
+    """It has seen the first 24 training puzzles of i-raven-lr."""
+    return run(store, steps=3)
+
+
+def files_of(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_stored_weights_give_the_stored_scores_and_the_run_is_untouched(store, trained):
+    before = files_of(store / trained.id)
+    again = rpmbench.eval(trained.id[:4], store=store)
+    assert np.array_equal(tree(store, again)["test"].scores, tree(store, trained)["test"].scores)
+    assert (again.run, again.is_evaluation) == (trained.id, True)
+    assert files_of(store / trained.id) == before
+    assert rpmbench.eval(trained, store=store) == again
+
+
+def test_puzzles_that_it_trained_on_are_left_out_even_as_files(store, trained, exported):
+    files = exported("i-raven-lr", 50)
+    unseen = rpmbench.eval(trained, data=files, split="all", store=store)
+    assert (unseen.n, unseen.left_out, unseen.data) == (26, 24, "files")
+    asked = rpmbench.eval(trained, data=files, split="train", store=store)
+    assert (asked.n, asked.left_out) == (30, 0)
+
+
+def test_a_test_split_that_was_trained_on_gives_no_result(store, trained, exported, tmp_path):
+    (leaked := tmp_path / "leaked").mkdir()
+    shutil.copy(next(exported("i-raven-lr").glob("*/*_0_train.npz")), leaked / "RAVEN_8_test.npz")
+    with pytest.raises(UserError, match="trained on all 1 of these"):
+        rpmbench.eval(trained, data=leaked, store=store)
+
+
+def test_another_task_of_the_family_is_a_transfer_row(store, trained):
+    result = rpmbench.eval(trained, task="raven-ud", set={"task.test": 5}, store=store)
+    assert (result.task, result.train_task, result.n) == ("raven-ud", "i-raven-lr", 5)
+    tasks = [row.task for row in rpmbench.table(store=store)]
+    assert tasks == ["i-raven-lr", "i-raven-lr → raven-ud"]
+
+
+def test_a_run_on_files_is_scored_on_those_files(store, exported):
+    result = rpmbench.eval(run(store, data=exported("i-raven-lr")), split="val", store=store)
+    assert (result.data, result.n) == ("files", 2)
+
+
+def test_changed_code_is_said_and_recorded(store, trained, monkeypatch, capsys):
+    monkeypatch.setattr(Experiment, "code", lambda self: "edited")
+    assert rpmbench.eval(trained, store=store).code == f"{trained.code}, scored with edited"
+    assert "The code has changed" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"task": "pgm-neutral"}, "raven family only"),
+        ({"split": "tset"}, "Did you mean 'test'"),
+        ({"set": {"solver.width": 2}}, "Unknown setting"),
+    ],
+)
+def test_mistakes_are_refused(store, trained, options, message):
+    with pytest.raises(UserError, match=message):
+        rpmbench.eval(trained, store=store, **options)
+
+
+@pytest.mark.parametrize("array", ["weights", "trained_on"])
+def test_a_missing_chunk_is_never_read_as_zeros(store, trained, array):
+    next((store / trained.id / "model" / array / "c").iterdir()).unlink()
+    with pytest.raises(UserError, match=f"{trained.id} is damaged"):
+        rpmbench.eval(trained, store=store)

@@ -1,0 +1,50 @@
+import sys
+
+import pytest
+
+from rpmbench.identity import code_digest, digest
+
+FILES = {
+    "mine/__init__.py": "import numpy\ndef build():\n    from .net import Net\n    return Net\n",
+    "mine/net.py": '"""A network."""\nimport helper\nclass Net:\n    width = 0\n',
+    "mine/unused.py": "x = 1\n",
+    "helper.py": "def act(x):\n    return x * 2\n",
+}
+
+
+@pytest.fixture
+def edited(tmp_path, monkeypatch):
+    """Whether replacing some text in one of `FILES` changes their hash."""
+    (tmp_path / "mine").mkdir()
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def edit(name, old, new):
+        before = code_digest(["mine"])
+        assert old in FILES[name]
+        (tmp_path / name).write_text(FILES[name].replace(old, new))
+        return code_digest(["mine"]) != before
+
+    yield edit
+    assert "mine" not in sys.modules, "hashing must not run the code"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "changes"),
+    [
+        ("mine/net.py", "= 0", "= 1", True),
+        ("mine/net.py", "= 0", "= False", True),
+        ("mine/net.py", "= 0", "= None", True),
+        ("helper.py", "* 2", "+ 2", True),
+        ("mine/net.py", "= 0", "=  (0)  # why", False),
+        ("mine/net.py", "A network", "The network", False),
+        ("mine/unused.py", "1", "2", False),
+    ],
+)
+def test_the_hash_follows_the_meaning_of_all_that_is_imported(edited, name, old, new, changes):
+    assert edited(name, old, new) == changes
+
+
+def test_parts_do_not_run_together():
+    assert digest(b"ab", b"c") != digest(b"a", b"bc")
