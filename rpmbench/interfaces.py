@@ -75,6 +75,7 @@ class Recipe:
     steps: Annotated[int, Ge(0)] = 3_000
     batch: Count = 32
     micro_batch: Count = 32  # the most puzzles in one forward pass, and so what BatchNorm sees
+    optimiser: Literal["adamw", "muon"] = "adamw"
     lr: Amount = 2e-3
     betas: tuple[Annotated[float, Ge(0), Lt(1)], Annotated[float, Ge(0), Lt(1)]] = (0.9, 0.98)
     weight_decay: Amount = 0.01

@@ -1,7 +1,4 @@
-"""Composing batches of panels from sprites that were drawn once.
-
-Everything here is in ink, which is 255 less the grey level, so that a blank canvas is zeros.
-"""
+"""Composing batches of panels from sprites that were drawn once."""
 
 import numpy as np
 import torch
@@ -29,25 +26,17 @@ class Table:
 
 
 class Atlas:
-    """Sprites of one size, uint8 `[sprites, height, width]`.
+    """Hard-edged sprites of one size, uint8 `[sprites, height, width]`.
 
-    With `cover` (0 to 255) they are blended, and `ink` is already weighted by it. Without, any
-    pixel that has ink replaces what is beneath.
+    They are in ink, which is 255 less the grey level. Any ink replaces what is beneath.
     """
 
-    def __init__(self, ink: NDArray[np.uint8], cover: NDArray[np.uint8] | None = None) -> None:
-        self.ink = Table(ink)
-        self._blended = cover is not None
-        # The share of the canvas that shows through: in 128ths if blended, to stay within int16.
-        clear = ink == 0 if cover is None else np.rint((255 - cover) * (128 / 255))
-        self._clear = Table(clear.astype(np.uint8))
+    def __init__(self, ink: NDArray[np.uint8]) -> None:
+        self._ink = Table(ink)
+        self._clear = Table((ink == 0).astype(np.uint8))
 
     def stamp(self, canvas: Tensor, sprites: Tensor, top: int, left: int) -> None:
         """Draw `sprites[i]` onto `canvas[i]`, in place, with its corner at (top, left)."""
-        ink, clear = self.ink[sprites], self._clear[sprites]
+        ink = self._ink[sprites]
         window = canvas[..., top : top + ink.shape[-2], left : left + ink.shape[-1]]
-        if self._blended:
-            beneath = window.short().mul_(clear).add_(64).bitwise_right_shift_(7)
-            window.copy_(beneath.add_(ink).clamp_(max=255))
-        else:
-            window.mul_(clear).add_(ink)
+        window.mul_(self._clear[sprites]).add_(ink)

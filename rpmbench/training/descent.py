@@ -1,7 +1,4 @@
-"""The usual kind of stage: AdamW on the sum of the loss terms."""
-
-from functools import cached_property
-from typing import Any
+"""The usual kind of stage: gradient descent on the sum of the loss terms."""
 
 import torch
 from torch import Tensor
@@ -12,6 +9,7 @@ from ..interfaces import Phase, Recipe
 from ..nn import Terms
 from .graphs import Replay
 from .learner import Learner
+from .optimisers import optimisers
 
 FINAL_RATE = 0.02  # where an exponential schedule ends, as a share of its start
 
@@ -47,29 +45,16 @@ class Descent:
         self._weights = [weight for weight in learner.parameters() if weight.requires_grad]
         self._device = self._weights[0].device
         self._lr = torch.tensor(lr, device=self._device)  # a tensor, so that a replay follows it
-        self._replayed = learner.static and self._device.type == "cuda"
-        self._update = Replay(self._descend) if self._replayed else self._descend
+        replayed = learner.static and self._device.type == "cuda"
+        self._optimisers = optimisers(self._weights, recipe, self._lr, capturable=replayed)
+        self._update = Replay(self._descend) if replayed else self._descend
 
     def step(self, batch: Batch, index: int) -> Terms:
         self._lr.fill_(self._peak * schedule(self._recipe, index, self.steps))
         return self._update(batch)
 
-    @cached_property
-    def _optimiser(self) -> torch.optim.Optimizer:
-        matrices = [weight for weight in self._weights if weight.ndim > 1]
-        others = [weight for weight in self._weights if weight.ndim <= 1]
-        groups: list[dict[str, Any]] = [{"params": matrices}, {"params": others, "weight_decay": 0}]
-        return torch.optim.AdamW(
-            groups,
-            lr=self._lr,
-            betas=self._recipe.betas,
-            weight_decay=self._recipe.weight_decay,
-            fused=self._device.type != "meta",
-            capturable=self._replayed,
-        )
-
     def _descend(self, batch: Batch) -> Terms:
-        self._optimiser.zero_grad()
+        self._learner.zero_grad()
         totals: dict[str, Tensor] = {}
         for part in batch.split(self._recipe.micro_batch):
             share = len(part) / len(batch)
@@ -80,5 +65,6 @@ class Descent:
                 totals[name] = totals.get(name, 0) + term.detach() * share
         if self._recipe.clip:
             torch.nn.utils.clip_grad_norm_(self._weights, self._recipe.clip)
-        self._optimiser.step()
+        for optimiser in self._optimisers:
+            optimiser.step()
         return totals

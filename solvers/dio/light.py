@@ -35,7 +35,7 @@ class Patterns(nn.Module):
 
 
 class Consistency(nn.Module):
-    """Scores each pattern's distance from the mean of its option's subsets, and that mean."""
+    """Scores each pattern's distance from the mean of its circle, and that mean."""
 
     def __init__(self, settings: DioSettings) -> None:
         super().__init__()
@@ -43,7 +43,7 @@ class Consistency(nn.Module):
         self.centre = nn.Linear(settings.pattern_width, 1, bias=False)
 
     def forward(self, patterns: Tensor, subsets: Subsets) -> Tensor:
-        patterns = gather(patterns, subsets.of_option)
+        patterns = gather(patterns, subsets.circles)
         centre = patterns.mean(-2, keepdim=True)
         scores = self.spread((patterns - centre).abs()) + self.centre(centre)
         return scores.float().mean((-2, -1))

@@ -40,16 +40,18 @@ class DioNetwork(TokenNetwork):
 
     def reason(self, context: Tensor, options: Tensor) -> Reading:
         settings = self.settings
-        plan = subsets(options.shape[1], settings.columns, settings.combinations, options.device)
+        plan = subsets(options.shape[1], settings.axes, settings.combinations, options.device)
         tokens = torch.cat([context, options], dim=1).transpose(1, 2)  # [B, N, 8 + K, d]
         if self.training and settings.noise:
             tokens = tokens + settings.noise * torch.randn_like(tokens)
 
         lines = self.lines(gather(tokens, plan.panels).flatten(-2))  # [B, N, lines, D]
         patterns = self.patterns(lines, plan).transpose(2, 3)  # [B, N, L, subsets, D]
-        token_scores = self.consistency(patterns, plan).mean(2).mT  # [B, K, N]
+        agreement = self.consistency(patterns, plan)  # [B, N, L, circles]
+        token_scores = agreement.unflatten(3, (options.shape[1], -1)).mean((2, 4)).mT  # [B, K, N]
 
-        pooled = gather(patterns.mean(1), plan.of_option).mean(-2).transpose(1, 2)  # [B, K, L, D]
+        of_option = plan.circles.view(options.shape[1], -1)
+        pooled = gather(patterns.mean(1), of_option).mean(-2).transpose(1, 2)  # [B, K, L, D]
         return Reading(token_scores.mean(2), pooled, token_scores)
 
     def choice_loss(self, reading: Reading, answer: Tensor, phase: Phase) -> Terms:

@@ -24,7 +24,7 @@ def quick(task: TaskInfo) -> tuple[DioSettings, Recipe]:
         slots=2,
         pattern_width=16,
         hidden=64,
-        columns=task.columns,
+        axes="apart" if task.columns else "rows",
         noise=0.0,
         delta=1.0,
     )

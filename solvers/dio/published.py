@@ -53,7 +53,7 @@ class Patterns(nn.Module):
 
 
 class Consistency(nn.Module):
-    """`[..., subsets, D]` to a score `[..., K]` for how well each option's subsets agree."""
+    """`[..., subsets, D]` to a score `[..., circles]` for how well each circle agrees."""
 
     def __init__(self, settings: DioSettings) -> None:
         super().__init__()
@@ -62,4 +62,4 @@ class Consistency(nn.Module):
         self.score = Block(width, width, 1, settings.norm)
 
     def forward(self, patterns: Tensor, subsets: Subsets) -> Tensor:
-        return self.score(self.transformer(patterns, subsets.of_option)).float().mean((-2, -1))
+        return self.score(self.transformer(patterns, subsets.circles)).float().mean((-2, -1))

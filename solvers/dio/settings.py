@@ -8,6 +8,9 @@ from annotated_types import Gt, Interval
 
 from rpmbench import Amount, Count, UserError
 
+# Subsets have two rows and two columns; or two rows, or two columns; or two rows only.
+Axes = Literal["mixed", "apart", "rows"]
+
 
 @dataclass(frozen=True)
 class DioSettings:
@@ -25,7 +28,7 @@ class DioSettings:
     depth: Count = 3  # of each Transformer
     heads: Count = 4
     norm: Literal["batch", "layer"] = "batch"  # in the Blocks
-    columns: bool = True  # whether to read columns as well as rows
+    axes: Axes = "mixed"
     combinations: bool = True  # off: all lines in one pass, the ablation of the paper's Table VI
     noise: Amount = 1.0  # its deviation, on the tokens in training
 

@@ -65,16 +65,19 @@ def read(network, panels):
     pooled, token_scores = [], []
     for option in range(8, tokens.shape[1]):
         grid = tokens[:, [*range(8), option]].unflatten(1, (3, 3))
-        axes = [grid, grid.transpose(1, 2)] if settings.columns else [grid]
+        axes = [grid, grid.transpose(1, 2)] if settings.axes != "rows" else [grid]
         lines = [
             [network.lines(torch.cat(list(line.unbind(1)), -1)) for line in axis.unbind(1)]
             for axis in axes
         ]
         taken = 2 if settings.combinations else 3
-        subsets = product(*(combinations(axis, taken) for axis in lines))
-        found = [patterns(network, torch.stack(sum(subset, ()), 2)) for subset in subsets]
-        found = torch.stack(found, 3)
-        pooled.append(found.mean((1, 3)))
-        token_scores.append(consistency(network, found).mean((2, 3, 4)))
+        circles = []
+        for together in [[axis] for axis in lines] if settings.axes == "apart" else [lines]:
+            subsets = product(*(combinations(axis, taken) for axis in together))
+            found = [patterns(network, torch.stack(sum(subset, ()), 2)) for subset in subsets]
+            circles.append(torch.stack(found, 3))
+        pooled.append(torch.cat(circles, 3).mean((1, 3)))
+        scores = torch.cat([consistency(network, circle) for circle in circles], 3)
+        token_scores.append(scores.mean((2, 3, 4)))
     token_scores = torch.stack(token_scores, 1)
     return token_scores.mean(2), torch.stack(pooled, 1), token_scores

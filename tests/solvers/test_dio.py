@@ -20,10 +20,11 @@ SMALL = DioSettings(pixels=16, tokens=4, width=8, pattern_width=12, hidden=10, h
 FORMS = {
     "published": SMALL,
     "one layer": replace(SMALL, depth=1),
-    "rows only": replace(SMALL, columns=False),
+    "rows only": replace(SMALL, axes="rows"),
+    "axes apart": replace(SMALL, axes="apart"),
     "no combinations": replace(SMALL, combinations=False),
     "light": replace(SMALL, encoder="convolution", reasoner="light"),
-    "light, rows only": replace(SMALL, reasoner="light", columns=False),
+    "light, rows only": replace(SMALL, reasoner="light", axes="rows"),
 }
 
 
@@ -85,7 +86,7 @@ def test_the_published_form_has_the_published_size():
 
 
 def test_the_published_form_makes_every_saving():
-    plan = subsets(8, True, True, torch.device("cpu"))
+    plan = subsets(8, "mixed", True, torch.device("cpu"))
     assert [tuple(table.shape) for table in astuple(plan)] == [(20, 3), (65, 4), (65, 20), (8, 9)]
     with FlopCounterMode(display=False) as counter:
         DioNetwork(preset("paper")).to("meta")(torch.empty(1, 16, 80, 80, device="meta"))

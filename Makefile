@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint bench
+
+demo: .venv/.product
+	$(BIN)/rpmbench run --solver dio --objective diego --task i-raven-center
+	$(BIN)/rpmbench table
+
+test: .venv/.dev
+	$(BIN)/python -m pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.product
+	$(BIN)/python benchmarks/data.py
+	$(BIN)/python benchmarks/accuracy.py
+
+.venv/.product: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.dev: .venv/.product
+	$(INSTALL) --editable '.[dev]'
+	touch $@
