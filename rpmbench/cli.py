@@ -123,7 +123,7 @@ def show(**options: Any) -> None:
 @data.command()
 @TASK
 @click.option("--out", required=True, metavar="DIR", help="A new or empty folder.")
-@click.option("--count", type=int, help="Puzzles in all, split 60/20/20. [default: 100]")
+@click.option("--count", type=int, help="Puzzles in all. [default: 700]")
 @SET
 def export(**options: Any) -> None:
     """Write generated puzzles in the official format."""

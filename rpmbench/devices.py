@@ -44,11 +44,20 @@ def autocast(device: torch.device) -> AbstractContextManager[object]:
 @contextmanager
 def full_precision() -> Iterator[None]:
     """Without TF32, which cuDNN otherwise takes fp32 to mean."""
-    allowed, torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.allow_tf32, False
+    convolutions = torch.backends.cudnn.conv
+    usual, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
     try:
         yield
     finally:
-        torch.backends.cudnn.allow_tf32 = allowed
+        convolutions.fp32_precision = usual
+
+
+@contextmanager
+def explaining_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise UserError("The GPU ran out of memory. Try a smaller train.micro_batch.") from None
 
 
 def hardware(device: torch.device) -> str:

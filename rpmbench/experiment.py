@@ -11,7 +11,7 @@ from .identity import code_digest
 from .interfaces import SUPERVISIONS, Needs, Objective, Preset, Recipe, Solver, Task
 from .registry import registry
 from .result import Result
-from .settings import Owners, flatten, override, restore
+from .settings import Owners, difference, override, restore
 
 if TYPE_CHECKING:
     from .training import Learner
@@ -72,10 +72,7 @@ class Experiment:
 
     @property
     def changed(self) -> dict[str, Any]:
-        defaults = flatten(self.defaults)
-        return {
-            key: value for key, value in flatten(self.settings).items() if value != defaults[key]
-        }
+        return difference(self.settings, self.defaults)
 
     @property
     def needs(self) -> Needs:

@@ -10,9 +10,12 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from .errors import UserError
+
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 # These import the whole harness or decide nothing about a result.
 _BYSTANDERS = {"rpmbench", "rpmbench.errors", "rpmbench.hooks", "rpmbench.progress"}
+_LOADED: dict[str, tuple[ModuleSpec | None, str]] = {}  # each module as it was first hashed
 
 
 def digest(*parts: object) -> str:
@@ -29,7 +32,7 @@ def code_digest(modules: Iterable[str]) -> str:
     """Stands for `modules` and all that they import, bar libraries, comments and formatting."""
     queue = list(modules)
     packages = {name.partition(".")[0] for name in queue}
-    outlines: dict[str, object] = {}
+    outlines: dict[str, str] = {}
     visited = set(_BYSTANDERS)
     while queue:
         name = queue.pop()
@@ -41,9 +44,22 @@ def code_digest(modules: Iterable[str]) -> str:
             continue
         if name.partition(".")[0] in packages or not _is_library(Path(spec.origin)):
             tree = ast.parse(Path(spec.origin).read_bytes())
-            outlines[name] = _outline(tree)
+            outlines[name] = digest(_outline(tree))
+            _check_current(spec, outlines[name])
             queue.extend(_imports(tree, spec.parent))
     return digest(outlines)
+
+
+def _check_current(spec: ModuleSpec, outline: str) -> None:
+    """Refuse to give an edited file's hash to the old code that is still in memory."""
+    module = sys.modules.get(spec.name)
+    if module is None:
+        return
+    loaded_as, known = _LOADED.get(spec.name, (None, None))
+    if known is None or loaded_as is not module.__spec__:  # a reload makes a new spec
+        _LOADED[spec.name] = module.__spec__, outline
+    elif known != outline:
+        raise UserError(f"{spec.origin} was edited after Python loaded it. Reload it, or restart.")
 
 
 def _spec(name: str) -> ModuleSpec | None:

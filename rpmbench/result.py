@@ -25,6 +25,7 @@ class Result:
     train_task: str
     train_data: str  # "generated" or "files"
     train_path: str | None
+    train_exported: bool
     train_fingerprint: str  # of the training and validation splits
     puzzles_seen: int
     chosen_step: int
@@ -35,6 +36,7 @@ class Result:
     data: str  # "generated" or "files"
     path: str | None
     exported: bool  # files, but written by `data export` and so not official
+    task_changed: dict[str, Any]  # its `task.*` settings, where they are not the defaults
     fingerprint: str
     split: str
     n: int

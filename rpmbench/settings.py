@@ -18,6 +18,12 @@ def flatten(owners: Owners) -> dict[str, Any]:
     }
 
 
+def difference(owners: Owners, defaults: Owners) -> dict[str, Any]:
+    """The settings that are not as in `defaults`."""
+    usual = flatten(defaults)
+    return {key: value for key, value in flatten(owners).items() if value != usual[key]}
+
+
 def override(owners: Owners, changes: Mapping[str, Any]) -> Owners:
     """`owners` with `changes` made. Values may be text, as typed on the command line."""
     values = _sort(owners, changes)

@@ -36,7 +36,7 @@ class Store:
     def get(self, id: str) -> Result | None:
         """A group's summary. It is read as plain JSON, because zarr is slow to import."""
         file = self.path / id / "zarr.json"
-        if not file.exists():
+        if not file.parent.exists():
             return None
         try:
             attributes = json.loads(file.read_bytes())["attributes"]
@@ -69,11 +69,12 @@ class Store:
         import xarray as xr
         import zarr
 
+        run = zarr.storage.LocalStore(self.path / id, read_only=True)  # a path might read as a URL
         try:
-            for name, array in zarr.open_group(self.path / id / group, mode="r").arrays():
+            for name, array in zarr.open_group(run, mode="r", path=group).arrays():
                 if array.nchunks_initialized < array.nchunks:  # zarr would read zeros
                     raise FileNotFoundError(f"a chunk of {group}/{name} is missing")
-            return xr.load_dataset(self.path / id, engine="zarr", group=group, consolidated=False)
+            return xr.open_zarr(run, group, chunks=None, consolidated=False).load()
         except (OSError, ValueError, KeyError, RuntimeError) as error:
             raise DamagedError(self.path / id, error) from None
 
@@ -90,11 +91,12 @@ class Store:
         aside = self.path / f".{result.id}.{uuid.uuid4().hex}"
         try:
             with self._writing():
-                zarr.create_group(aside, attributes={"rpmbench_format": FORMAT, **asdict(result)})
+                run = zarr.storage.LocalStore(aside)
+                zarr.create_group(run, attributes={"rpmbench_format": FORMAT, **asdict(result)})
                 for name, group in groups.items():
                     checked = {"compressors": [ZstdCodec(checksum=True)]}
                     group.to_zarr(
-                        aside,
+                        run,
                         group=name,
                         mode="a",
                         encoding=dict.fromkeys(group.variables, checked),

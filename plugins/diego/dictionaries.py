@@ -15,7 +15,7 @@ TEMPERATURE, LEAST_TEMPERATURE = 0.1, 0.01
 
 
 def _classify(logits: Tensor, classes: Tensor) -> tuple[Tensor, Tensor]:
-    loss = -logits.float().log_softmax(-1).gather(-1, classes[..., None])[..., 0]
+    loss = -logits.log_softmax(-1).gather(-1, classes[..., None])[..., 0]
     return loss, logits.argmax(-1) == classes
 
 

@@ -43,5 +43,7 @@ class DiegoModule(ObjectiveModule):
         patterns = patterns.take_along_dim(batch.answer.view(-1, 1, 1, 1), dim=1)[:, 0]
         if self.spread is not None:
             patterns = self.spread(patterns.flatten(1)).unflatten(1, (len(self.slots), -1))
-        loss, hit = self.dictionary(patterns[:, : len(self.slots)], batch.rules.clamp(min=0))
+        patterns = patterns[:, : len(self.slots)].float()
+        with torch.autocast("cuda", enabled=False):  # a low temperature magnifies bf16's rounding
+            loss, hit = self.dictionary(patterns, batch.rules.clamp(min=0))
         return loss, hit, batch.rules[..., 0] >= 0

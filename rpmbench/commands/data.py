@@ -65,8 +65,10 @@ def data_show(
         raise UserError(f"--index must be from 0 to {len(puzzles) - 1}, not {index}.")
     batch = puzzles.take(np.array([index]), torch.device("cpu"))
     path = Path(out or f"{task}-{split}-{index}.png").expanduser()
+    if path.suffix.lower() != ".png":
+        raise UserError(f"--out must end in .png, which {path} does not.")
     with _writing(path):
-        draw_puzzle(batch.images[0].numpy(), int(batch.answer)).save(path, format="PNG")
+        draw_puzzle(batch.images[0].numpy(), int(batch.answer)).save(path)
     configuration = plugin.info.configurations[int(batch.configuration)]
     return Shown(path, configuration, int(batch.answer), _spell(plugin, batch.rules[0].tolist()))
 
@@ -77,9 +79,12 @@ def data_import(*, task: str, data: PathLike, pixels: int = USUAL_PIXELS) -> Pat
 
 
 def data_export(
-    *, task: str, out: PathLike, count: int = 100, set: Mapping[str, Any] | None = None
+    *, task: str, out: PathLike, count: int = 700, set: Mapping[str, Any] | None = None
 ) -> Path:
-    """Write `count` generated puzzles in the official format, split 60/20/20, to a new folder."""
+    """Write `count` generated puzzles in the official format to a new folder.
+
+    Of every ten in a configuration, six are for training, two for validation and two for test.
+    """
     plugin = registry().tasks.find(task)
     settings = _settings(plugin.settings, set)
     folder = Path(out).expanduser().absolute()
@@ -89,7 +94,7 @@ def data_export(
         raise UserError(f"--out {folder} is in use. Name a new or empty folder.")
     generators = plugin.generators(settings)
     aside = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
-    written = 0
+    written = dict.fromkeys(SPLITS, 0)
     try:
         with _writing(folder), bar("export") as progress, ThreadPoolExecutor() as pool:
             for place, generator in enumerate(generators):
@@ -102,14 +107,15 @@ def data_export(
                             (aside / name).parent.mkdir(parents=True, exist_ok=True)
                             signed = mark_exported(content) if name.endswith(".npz") else content
                             (aside / name).write_bytes(signed)
-                        written += 1
-                        progress.update(written / count)
+                        written[split] += 1
+                        progress.update(sum(written.values()) / count)
             folder.mkdir(exist_ok=True)
             for item in aside.iterdir():
                 item.rename(folder / item.name)
     finally:
         shutil.rmtree(aside, ignore_errors=True)
-    say(f"Wrote {count:,} generated puzzles. They are not the official set.")
+    sizes = ", ".join(f"{size:,} {split}" for split, size in written.items())
+    say(f"Wrote {sizes}. They are generated, not the official set.")
     return folder
 
 

@@ -9,14 +9,15 @@ import numpy as np
 
 from .. import devices, records
 from ..data import open_dataset
+from ..data.files import absolute
 from ..errors import UserError, unknown
 from ..experiment import Experiment
 from ..identity import digest
-from ..interfaces import SPLITS, PathLike, Task, TaskSettings
+from ..interfaces import SPLITS, PathLike
 from ..progress import say
 from ..registry import registry
 from ..result import Result
-from ..settings import override
+from ..settings import difference, override
 from ..store import DEFAULT, Store
 from ..training import score_split
 
@@ -49,13 +50,17 @@ def eval(
         )
     if task is None and data is None:
         data = trained.path
-    settings = override({"task": _inherited(experiment, trained, target, data)}, set or {})["task"]
+    usual = target.settings if data is None else target.settings.whole()
+    own = experiment.settings["task"]
+    # The run's own sizes and seed carry over to generated puzzles, or to the very same files.
+    alike = trained.path == (None if data is None else str(absolute(data)))
+    settings = override({"task": own if alike and type(own) is type(usual) else usual}, set or {})
 
     learner = experiment.build(trained.seed)
     stored = results.load(trained.id, "model")
     records.load_weights(learner, stored, trained.id)
     wanted = [name for name in SPLITS if name == split] or None
-    dataset = open_dataset(target, settings, data, learner.model.pixels, wanted)
+    dataset = open_dataset(target, settings["task"], data, learner.model.pixels, wanted)
     dataset.check_finite(*dataset.splits)
 
     code = trained.code
@@ -93,6 +98,7 @@ def eval(
         data=dataset.source,
         path=dataset.path,
         exported=dataset.exported,
+        task_changed=difference(settings, {"task": usual}),
         fingerprint=fingerprint,
         split=split,
         left_out=0 if split == "train" else seen,
@@ -102,14 +108,3 @@ def eval(
     )
     results.publish(result, groups)
     return result
-
-
-def _inherited(
-    experiment: Experiment, trained: Result, target: Task, data: PathLike | None
-) -> TaskSettings:
-    """The run's own task settings where they still make sense, or else the defaults."""
-    own: TaskSettings = experiment.settings["task"]
-    if data is not None:
-        return own if data == trained.path else target.settings.whole()
-    same_kind = trained.path is None and type(own) is type(target.settings)
-    return own if same_kind else target.settings

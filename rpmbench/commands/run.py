@@ -1,5 +1,6 @@
 """`rpmbench run`: train, choose the weights on validation, score the test split once, store."""
 
+import operator
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -14,13 +15,14 @@ from ..identity import digest
 from ..interfaces import SPLITS, PathLike
 from ..progress import say
 from ..result import Result
-from ..settings import flatten, spell
+from ..settings import difference, flatten, spell
 from ..store import DEFAULT, Store
 from ..training import Feed, Learner, score, score_split, train, validation_subset
 
 PRESET_NOTES = {"quick": " (the small model and budget)", "paper": " (meant for a GPU)"}
 
 
+@devices.explaining_memory()
 def run(
     solver: str,
     objective: str = "choice",
@@ -41,12 +43,15 @@ def run(
     if data is not None:
         experiment = experiment.on_files()
     budget = {} if steps is None else {"train.steps": steps}
+    if budget and "train.steps" in (set or {}):
+        raise UserError("--steps and --set train.steps are the same setting. Give only one.")
     experiment = experiment.with_settings({**(set or {}), **budget})
+    seed = operator.index(seed)  # it may be numpy's
     if not 0 <= seed < 2**63:
         raise UserError(f"--seed must be from 0 to 2**63 - 1, not {seed}.")
     on, results = devices.choose(device), Store(store)
 
-    learner = experiment.build(seed)
+    learner, code = experiment.build(seed), experiment.code()
     dataset = open_dataset(
         experiment.task, experiment.settings["task"], data, learner.model.pixels, SPLITS
     )
@@ -61,7 +66,7 @@ def run(
         "train_task": task,
         "train_fingerprint": dataset.fingerprint("train", "val"),
     }
-    code, stem = experiment.code(), digest(trained, dataset.fingerprint("test"))[:10]
+    stem = digest(trained, dataset.fingerprint("test"))[:10]
     id = f"{stem}-{code}"
     if finished := results.get(id):
         say(f"Run {id} is already in {results.path}.")
@@ -91,6 +96,7 @@ def run(
         code=code,
         train_data=dataset.source,
         train_path=dataset.path,
+        train_exported=dataset.exported,
         puzzles_seen=plan.steps * plan.batch,
         chosen_step=history.chosen_step,
         val_accuracy=records.summary([val])["accuracy"],
@@ -98,6 +104,7 @@ def run(
         data=dataset.source,
         path=dataset.path,
         exported=dataset.exported,
+        task_changed=difference({"task": experiment.settings["task"]}, experiment.defaults),
         fingerprint=dataset.fingerprint("test"),
         split="test",
         left_out=0,

@@ -56,9 +56,10 @@ class Table(list[Row]):
         remarks = dict.fromkeys("; ".join(row.notes) for row in self if row.notes)
         marks = {remark: f"({number})" for number, remark in enumerate(remarks, 1)}
         cells = [_cells(row, marks.get("; ".join(row.notes), "")) for row in self]
+        *headers, last = cells[0]
         text = tabulate(
             [map(escape, row.values()) for row in cells],
-            headers=list(cells[0]),
+            headers=[*headers, last if all(row.split == "test" for row in self) else "scored %"],
             tablefmt="pipe" if format == "markdown" else "simple",
             colalign=["left"] * 5 + ["right"] * 4,
             disable_numparse=True,
@@ -93,13 +94,20 @@ def _task(result: Result) -> str:
 
 
 def _notes(result: Result) -> list[str]:
-    notes = [f"{key}={spell(value)}" for key, value in sorted(result.changed.items())]
+    trained, scored = _spelt(result.changed), _spelt(result.task_changed)
     remarks = {
+        f"trained with {trained}" if result.is_evaluation else trained: bool(trained),
+        f"scored with {scored}": bool(scored) and result.is_evaluation,
         f"{result.recipe} recipe": result.recipe != "own",
         f"split {result.split}": result.split != "test",
-        "files exported by rpmbench, not official": result.exported,
+        "trained on files that rpmbench exported, not official ones": result.train_exported,
+        "scored on exported files, not official ones": result.exported and result.is_evaluation,
     }
-    return notes + [remark for remark, holds in remarks.items() if holds]
+    return [remark for remark, holds in remarks.items() if holds]
+
+
+def _spelt(settings: dict[str, Any]) -> str:
+    return " ".join(f"{key}={spell(value)}" for key, value in sorted(settings.items()))
 
 
 def _labels(result: Result) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from .learner import Learner
 
 VALIDATION_PUZZLES = 1_000  # the fixed subset on which the weights are chosen
 TAKEN_AT_ONCE = 2_048
-SCORED_AT_ONCE = {"cpu": 64, "cuda": 256}
+SCORED_AT_ONCE = 64
 
 Columns = dict[str, NDArray[Any]]  # each with one row for each puzzle
 
@@ -30,7 +30,7 @@ def credit(scores: Tensor, answer: Tensor) -> Tensor:
 def batches(puzzles: Puzzles, index: Index, device: torch.device) -> Iterator[Batch]:
     for start in range(0, len(index), TAKEN_AT_ONCE):
         taken = puzzles.take(index[start : start + TAKEN_AT_ONCE], device)
-        yield from taken.split(SCORED_AT_ONCE.get(device.type, 64))
+        yield from taken.split(SCORED_AT_ONCE)
 
 
 def validation_subset(puzzles: Puzzles, device: torch.device) -> list[Batch]:

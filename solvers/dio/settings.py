@@ -18,7 +18,9 @@ class DioSettings:
     tokens: Count = 16  # N, for each panel
     width: Count = 128  # d, of a token
     encoder: Literal["transformer", "convolution"] = "transformer"
-    channels: tuple[Count, ...] = (16, 16, 32)  # of the convolutions, each of stride 2
+    patch: Annotated[int, Interval(ge=1, le=16)] = 4  # the first convolution's size and stride
+    channels: tuple[Count, ...] = (16, 16, 32)  # of that one, and then of others with stride 2
+    greys: Annotated[int, Interval(ge=0, le=256)] = 64  # bins of a histogram beside them, or 0
     features: Count = 128  # between the convolutions and the tokens
 
     reasoner: Literal["transformer", "light"] = "transformer"

@@ -10,10 +10,15 @@ from torch import Tensor
 from .settings import Axes
 
 # The two whole lines along each axis, and the start of the third, which an option completes.
-ROWS = ((0, 1, 2), (3, 4, 5), (6, 7))
-COLUMNS = ((0, 3, 6), (1, 4, 7), (2, 5))
+Axis = tuple[tuple[int, ...], ...]
+ROWS: Axis = ((0, 1, 2), (3, 4, 5), (6, 7))
+COLUMNS: Axis = ((0, 3, 6), (1, 4, 7), (2, 5))
 # A circle is the subsets that are compared with each other. These are the axes in each.
-CIRCLES = {"mixed": [(ROWS, COLUMNS)], "apart": [(ROWS,), (COLUMNS,)], "rows": [(ROWS,)]}
+CIRCLES: dict[Axes, list[tuple[Axis, ...]]] = {
+    "mixed": [(ROWS, COLUMNS)],
+    "apart": [(ROWS,), (COLUMNS,)],
+    "rows": [(ROWS,)],
+}
 
 
 @dataclass(frozen=True)

@@ -51,9 +51,12 @@ class RavenReader(Reader):
 
     def entry(self, path: PurePath) -> Entry | None:
         match = _FILE.fullmatch(path.name)
-        if match is None or path.parent.name in self._other_folders:
+        if match is None or self.leaves_out(path):
             return None
         return Entry(cast(Split, match[2]), int(match[1]))
+
+    def leaves_out(self, path: PurePath) -> bool:
+        return path.parent.name in self._other_folders
 
     def decode(self, arrays: Arrays) -> Puzzle | None:
         images = arrays["image"]
@@ -77,14 +80,14 @@ class RavenReader(Reader):
             possible.intersection_update(writers)
         if named != self.dataset and named in possible:
             raise BadFileError(
-                f"is named like {named}, and nothing in it shows that it is {self.dataset}. "
-                "Choose another --task, or rename it"
+                f"is named like {named}, and its files do not rule that out. If it really is "
+                f"{self.dataset}, rename it"
             )
 
     def advise(self, stray: PurePath) -> str:
         if stray.name.startswith("PGM_"):
             return "Those are PGM files, which need a pgm-* task."
-        if stray.parent.name in self._other_folders:
+        if self.leaves_out(stray):
             return "Those are of another configuration."
         return ""
 

@@ -1,7 +1,9 @@
+import importlib
 import sys
 
 import pytest
 
+from rpmbench import UserError
 from rpmbench.identity import code_digest, digest
 
 FILES = {
@@ -48,3 +50,15 @@ def test_the_hash_follows_the_meaning_of_all_that_is_imported(edited, name, old,
 
 def test_parts_do_not_run_together():
     assert digest(b"ab", b"c") != digest(b"a", b"bc")
+
+
+def test_code_that_was_edited_after_it_was_loaded_is_refused(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "loaded.py").write_text("width = 1")
+    module = importlib.import_module("loaded")
+    before = code_digest(["loaded"])
+    (tmp_path / "loaded.py").write_text("width = 22")
+    with pytest.raises(UserError, match=r"loaded\.py was edited"):
+        code_digest(["loaded"])
+    importlib.reload(module)
+    assert code_digest(["loaded"]) != before

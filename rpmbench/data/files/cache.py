@@ -16,7 +16,7 @@ from ...interfaces import SPLITS, Split, TaskInfo
 from ..batch import Batch
 from ..puzzles import Index, Puzzles
 
-FORMAT = 1  # part of every cache's name. Raise it when the layout or a reader's output changes.
+FORMAT = 1  # part of every cache's name. Raise it when the layout or the resizing changes.
 ABOUT, INDEX, FRAMES = "rpmbench-cache.json", "index.npy", "frames.zst"
 CODEC = Zstd(level=3, checksum=True)
 
@@ -48,6 +48,10 @@ class Cache:
         try:
             self.about: dict[str, Any] = json.loads((folder / ABOUT).read_bytes())
             self._index: Rows = np.load(folder / INDEX)
+            if (folder / FRAMES).stat().st_size < (
+                self._index["offset"] + self._index["size"]
+            ).max():
+                raise EOFError(f"{FRAMES} is cut short")
         except (OSError, ValueError, EOFError) as error:
             raise self.damaged(error) from None
         self.exported: bool = self.about["exported"]

@@ -41,7 +41,8 @@ class Draft:
     ) -> None:
         with closing(self._journal):
             self._frames.close()
-        if isinstance(error, UserError):  # bad input: there is nothing to come back to
+        # A disk or a network may recover. Bad input leaves nothing to come back to.
+        if isinstance(error, UserError) and not (error.__cause__ and self.count):
             shutil.rmtree(self.folder)
 
     def append(self, row: Rows, frame: bytes) -> None:

@@ -6,14 +6,14 @@ import shutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import torch
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from ...errors import UserError
@@ -26,8 +26,8 @@ from .draft import Draft
 from .locate import Search
 from .npz import check_size, load_arrays
 from .reader import Reader
-from .scan import Found, Scan, blaming
-from .sources import members
+from .scan import Found, Scan
+from .sources import members, reading
 from .stamps import stamp
 
 TRIAL = 500  # puzzles from which the size of the whole cache is forecast
@@ -45,18 +45,25 @@ def open_cache(task: Task, data: PathLike, pixels: int) -> Cache:
     given = absolute(data)
     if not data or not given.exists():
         raise UserError(f"--data {os.fspath(data)!r} does not exist.")
-    wanted = {"format": FORMAT, "task": task.name, "pixels": pixels}
+    search = Search(task.reader(), given)
+    wanted = {
+        "format": FORMAT,
+        "task": task.name,
+        "reader": search.reader.version,
+        "pixels": pixels,
+    }
     if (given / ABOUT).exists():
         return _given_cache(given, wanted)
-    search = Search(task.reader(), given)
     source = search.source()
     root = absolute(os.environ.get("RPMBENCH_CACHE") or user_cache_path("rpmbench"))
-    key = digest(wanted, stamp(source, root / ".stamps"), search.named(source))
+    key = digest(
+        wanted, stamp(source, root / ".stamps"), search.named(search.dataset_of(source / "*"))
+    )
     folder = root / f"{task.name}-{pixels}px-{key}"
     if not folder.exists():
-        with _writing(root), FileLock(root / f".{folder.name}.lock"):
+        say(f"Importing {source} into {folder}")
+        with _writing(root), _locked(root / f".{folder.name}.lock"):
             if not folder.exists():  # unless another run made it while this one waited
-                say(f"Importing {source} into {folder}")
                 with Draft(folder, row_type(task.info)) as draft:
                     rows, exported = _fill(draft, source, search, pixels)
                     draft.finish(rows, {**wanted, "source": str(source), "exported": exported})
@@ -67,7 +74,10 @@ def _given_cache(folder: Path, wanted: dict[str, object]) -> Cache:
     cache = Cache(folder)
     for key, value in wanted.items():
         if cache.about[key] != value:
-            raise UserError(f"{folder} is a cache with {key} {cache.about[key]}, not {value}.")
+            raise UserError(
+                f"{folder} is a cache with {key} {cache.about[key]}, not {value}. "
+                f"Give --data its source instead, which was {cache.about['source']}."
+            )
     return cache
 
 
@@ -90,13 +100,17 @@ def _fill(draft: Draft, source: Path, search: Search, pixels: int) -> tuple[Rows
     rows = rows[(rows["dataset"] == dataset) & (rows["configuration"] >= 0)]
     if not len(rows):
         raise search.nothing_but(None)
+    names, counts = np.unique(rows[["split", "configuration", "number"]], return_counts=True)
+    if counts.max() > 1:
+        split, _, number = names[counts.argmax()]
+        raise UserError(f"{source} holds {SPLITS[split]} puzzle {number} twice. Keep one copy.")
     return rows, exported
 
 
 def _convert(
     reader: Reader, row_type: np.dtype[np.void], pixels: int, found: Found
 ) -> tuple[Rows, bytes]:
-    with blaming(found.member.path):
+    with reading(found.member.path):
         data = found.member.read()
         check_size(len(data))
         puzzle = reader.decode(load_arrays(data, reader.keys))
@@ -132,6 +146,15 @@ def _check_room(folder: Path, needed: float) -> None:
     if needed > free:
         reason = f"it needs about {needed / 1e9:.2f} GB more, and {free / 1e9:.2f} GB are free"
         raise OSError(errno.ENOSPC, reason)
+
+
+def _locked(path: Path) -> AbstractContextManager[object]:
+    lock = FileLock(path)
+    try:
+        return lock.acquire(blocking=False)
+    except Timeout:
+        say("Another run is importing the same files. Waiting for it.")
+        return lock.acquire()
 
 
 @contextmanager

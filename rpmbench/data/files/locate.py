@@ -50,7 +50,8 @@ class Search:
         return next(filter(None, suggestions), None)
 
     def choose(self, candidates: Collection[P]) -> P:
-        """The only dataset that there is, or the only one with the right name."""
+        """The dataset that was given itself, the only one, or the only one of the right name."""
+        candidates = [path for path in candidates if path == self.given] or candidates
         ours = [path for path in candidates if self.named(path) == self.reader.dataset]
         if len(ours or candidates) == 1:
             return next(iter(ours or candidates))
@@ -58,7 +59,7 @@ class Search:
         found = ", ".join(sorted(os.path.relpath(path, self.given) for path in ours or candidates))
         raise UserError(
             f"{self.given} holds {problem} named {self.reader.dataset}. "
-            f"Give --data just one. Found: {found}."
+            f"Give --data the one that you mean. Found: {found}."
         )
 
     def nothing_but(self, stray: PurePath | None) -> UserError:

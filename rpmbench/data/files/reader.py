@@ -47,6 +47,7 @@ class Reader(ABC):
     dataset: str  # its name, as `dataset_named` gives it
     pattern: str  # how its files are named, for messages
     keys: tuple[str, ...]  # the arrays that each must hold
+    version: int = 1  # raise it when `decode` gives something new, so that caches are rebuilt
     subfolders: frozenset[str] = frozenset()  # folders that are part of a dataset, not one
 
     @abstractmethod
@@ -56,6 +57,10 @@ class Reader(ABC):
     @abstractmethod
     def entry(self, path: PurePath) -> Entry | None:
         """None for a file that is not one of the task's puzzles."""
+
+    def leaves_out(self, path: PurePath) -> bool:
+        """Whether a file lies in a part of the dataset that the task does not use."""
+        return False
 
     @abstractmethod
     def decode(self, arrays: Arrays) -> Puzzle | None:

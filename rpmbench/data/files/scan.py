@@ -2,15 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from ...errors import UserError
+from ...progress import say
 from .locate import GLANCE, Search
-from .npz import EXPORT_MARK, BadFileError, check_size
+from .npz import EXPORT_MARK, check_size
 from .reader import Entry
-from .sources import DAMAGE, Member
+from .sources import Member, reading
 
 
 @dataclass(frozen=True)
@@ -18,17 +17,6 @@ class Found:
     member: Member
     entry: Entry
     dataset: int  # an archive may hold several, and a stream cannot look ahead
-
-
-@contextmanager
-def blaming(path: PurePath) -> Iterator[None]:
-    """Turns what is wrong with a file into a message that names it."""
-    try:
-        yield
-    except BadFileError as error:
-        raise UserError(f"{path} {error}.") from None
-    except DAMAGE as error:
-        raise UserError(f"Cannot read {path}: {error}.") from None
 
 
 class Scan:
@@ -47,7 +35,7 @@ class Scan:
             is_npz = path.suffix == ".npz"
             if entry := self._reader.entry(path if is_npz else path.with_suffix(".npz")):
                 dataset = self._search.dataset_of(path)
-                with blaming(path):
+                with reading(path):
                     check_size(member.size)
                     if (kind := (path.parent, path.suffix)) not in sampled:
                         sampled.add(kind)
@@ -55,18 +43,21 @@ class Scan:
                 if is_npz:
                     number = self._datasets.setdefault(dataset, len(self._datasets))
                     yield Found(member, entry, number)
-            elif is_npz and not self._datasets:
+            elif is_npz:
                 stray = stray or path
-                foreign += path.parent.name not in self._reader.subfolders
-                if foreign > GLANCE:  # rather than stream 50 GB of the wrong dataset
-                    break
+                if not self._reader.leaves_out(path):
+                    foreign, example = foreign + 1, path
+                if foreign > GLANCE and not self._datasets:
+                    break  # rather than stream 50 GB of the wrong dataset
         if not self._datasets:
             raise self._search.nothing_but(stray)
+        if foreign:
+            say(f"Ignored {foreign:,} .npz not named {self._reader.pattern}, such as {example}")
 
     def verdict(self) -> tuple[int, bool]:
         """Which of the datasets that went by is the task's, and whether we exported it."""
         chosen = self._search.choose(self._datasets)
         samples = self._samples[chosen]
-        with blaming(chosen):
+        with reading(chosen):
             self._reader.verify(self._search.named(chosen), samples)
         return self._datasets[chosen], any(data.endswith(EXPORT_MARK) for data in samples.values())

@@ -49,17 +49,20 @@ def members(source: Path) -> Iterator[Iterator[Member]]:
 
 
 @contextmanager
-def reading(source: Path) -> Iterator[None]:
-    """Turns a failure to read `source` into a message that names it."""
+def reading(source: PurePath) -> Iterator[None]:
+    """Turns a failure to read `source` into a message that names it.
+
+    The message has a `__cause__` only if the fault is the system's and not the file's.
+    """
     try:
         yield
+    except BadFileError as error:
+        raise UserError(f"{source} {error}.") from None
     except DAMAGE as error:
         if isinstance(error, OSError) and error.strerror:
-            raise UserError(f"Cannot read {error.filename or source}: {error.strerror}.") from None
+            raise UserError(f"Cannot read {error.filename or source}: {error.strerror}.") from error
         reason = str(error).partition("\n")[0].rstrip(":")
-        raise UserError(
-            f"{source} is truncated, damaged, or not a tar or zip archive ({reason})."
-        ) from None
+        raise UserError(f"{source} is truncated, damaged or not an archive ({reason}).") from None
 
 
 def walk(folder: str | Path, depth: int = DEPTH) -> Iterator[str]:

@@ -80,3 +80,28 @@ def test_a_missing_chunk_is_never_read_as_zeros(store, trained, array):
     next((store / trained.id / "model" / array / "c").iterdir()).unlink()
     with pytest.raises(UserError, match=f"{trained.id} is damaged"):
         rpmbench.eval(trained, store=store)
+
+
+def test_a_row_tells_the_scored_datas_settings_from_the_trainings(store):
+    trained = run(store, task="pgm-neutral", set={"task.options": "balanced"})
+    rpmbench.eval(trained, set={"task.options": "official"}, store=store)
+    before, after = rpmbench.table(store=store)[1].notes
+    assert before.startswith("trained with task.options=balanced")
+    assert after == "scored with task.test=16 task.train=24 task.val=8"
+
+
+def test_training_on_exported_files_stays_marked(store, exported):
+    rpmbench.eval(run(store, data=exported("i-raven-lr")), task="raven-lr", store=store)
+    assert all("exported" in row.notes[-1] for row in rpmbench.table(store=store))
+
+
+def test_how_a_path_is_spelt_changes_nothing(store, exported, monkeypatch):
+    files = exported("i-raven-lr")
+    trained = run(store, data=files, set={"task.test": 1})
+    monkeypatch.chdir(files)
+    assert rpmbench.eval(trained, data=".", store=store).n == 1
+
+
+def test_a_store_may_have_any_name_and_a_seed_may_be_numpys(tmp_path):
+    store = tmp_path / "a::b [#1]"
+    assert rpmbench.eval(run(store, seed=np.int64(1)), store=store).seed == 1

@@ -39,7 +39,7 @@ def test_seeds_are_averaged(table):
     [
         ({"preset": "paper"}, "paper"),
         ({"data": "files", "train_data": "files"}, "files"),
-        ({"exported": True}, "not official"),
+        ({"exported": True, "train_exported": True}, "not official"),
         ({"changed": {"train.lr": 0.5}}, "train.lr=0.5"),
         ({"recipe": "common"}, "common recipe"),
         ({"code": "abc123"}, "code abc123"),

@@ -12,7 +12,7 @@ import torch
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.data.files import Cache, importing
+from rpmbench.data.files import Cache, importing, sources
 from rpmbench.data.files.draft import Draft
 
 TASK = "raven-center"
@@ -132,3 +132,18 @@ def test_a_damaged_cache_is_never_read_as_pixels(folder, damage):
     frames.write_bytes(data[:500] + (bytes(200) + data[700:] if damage == "zeroed" else b""))
     with pytest.raises(UserError, match="is damaged"):
         content(frames.parent)
+
+
+def test_a_passing_read_error_keeps_the_work_so_far(folder, monkeypatch, conversions):
+    def flaky(path, read=sources._read_file):
+        if path.name == "RAVEN_5_train.npz":
+            raise OSError(errno.EIO, "Input/output error")
+        return read(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sources, "_read_file", flaky)
+        with pytest.raises(UserError, match=r"Cannot read .*RAVEN_5_train.npz: Input/output"):
+            imported(folder)
+    conversions.clear()
+    imported(folder)
+    assert len(conversions) == 5  # 5 to 9 sort last

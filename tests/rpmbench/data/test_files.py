@@ -222,3 +222,23 @@ def test_member_names_never_decide_where_anything_is_written(folder, tmp_path, c
 def test_a_puzzle_that_is_a_link_in_a_tar_is_not_dropped_silently(folder, cache_folder):
     (folder / "center_single/RAVEN_10_train.npz").symlink_to("RAVEN_0_train.npz")
     refused(pack(folder, "tar"), "RAVEN_10_train.npz is a link", cache_folder)
+
+
+def test_the_given_root_wins_over_copies_inside_it(folder):
+    clean = fingerprint(folder)
+    shutil.move(pack(folder, "zip"), folder)
+    shutil.copytree(folder / "center_single", folder / "center_single copy")
+    assert fingerprint(folder) == clean
+
+
+def test_an_npz_that_is_ignored_is_mentioned(folder, capsys):
+    shutil.copy(folder / FILE, folder / "center_single/RAVEN_3_train (1).npz")
+    assert len(opened(folder).splits["train"]) == 6
+    assert "Ignored 1 .npz" in capsys.readouterr().err
+
+
+def test_a_file_that_was_appended_to_a_tar_again_is_not_counted_twice(folder, cache_folder):
+    archive = pack(folder, "tar")
+    with tarfile.open(archive, "a") as tar:
+        tar.add(folder / FILE, f"I-RAVEN/{FILE}")
+    refused(archive, "holds train puzzle 3 twice", cache_folder)

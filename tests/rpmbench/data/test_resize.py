@@ -5,19 +5,11 @@ import torch
 from rpmbench.data import resize
 
 
-@pytest.mark.parametrize("pixels", [160, 80, 40, 20])
-def test_divisors_give_rounded_box_means(pixels):
-    images = np.random.default_rng(0).integers(0, 256, (2, 3, 160, 160), dtype=np.uint8)
-    images[0, 0] = 255
-    box = 160 // pixels
-    means = images.reshape(2, 3, pixels, box, pixels, box).mean((3, 5))
+@pytest.mark.parametrize("pixels", [160, 80, 40, 20, 32, 96, 224])
+def test_each_pixel_is_the_rounded_mean_of_the_area_that_it_covers(pixels):
+    images = np.random.default_rng(0).integers(0, 256, (2, 1, 160, 160), dtype=np.uint8)
+    images[0] = 255
+    common = np.lcm(160, pixels)
+    fine = images.repeat(common // 160, -1).repeat(common // 160, -2)
+    means = fine.reshape(2, 1, pixels, common // pixels, pixels, -1).mean((3, 5))
     assert np.array_equal(resize(torch.from_numpy(images), pixels), np.floor(means + 0.5))
-
-
-@pytest.mark.parametrize("pixels", [32, 96, 224])
-def test_other_sizes_keep_the_ink_of_a_thin_line(pixels):
-    image = torch.zeros(1, 160, 160, dtype=torch.uint8)
-    image[:, 77] = 255
-    resized = resize(image, pixels)
-    assert resized.shape == (1, pixels, pixels)
-    assert resized.float().mean().item() == pytest.approx(255 / 160, rel=0.15)
