@@ -44,7 +44,7 @@ def autocast(device: torch.device) -> AbstractContextManager[object]:
 @contextmanager
 def full_precision() -> Iterator[None]:
     """Without TF32, which cuDNN otherwise takes fp32 to mean."""
-    convolutions = torch.backends.cudnn.conv
+    convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
     usual, convolutions.fp32_precision = convolutions.fp32_precision, "ieee"
     try:
         yield

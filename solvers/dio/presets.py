@@ -17,23 +17,25 @@ DEPARTURES = (
 
 def quick(task: TaskInfo) -> tuple[DioSettings, Recipe]:
     settings = DioSettings(
-        pixels=40,
         width=8,
         encoder="convolution",
         reasoner="light",
         slots=2,
-        pattern_width=16,
+        pattern_width=32,
         hidden=64,
         axes="apart" if task.columns else "rows",
         noise=0.0,
         delta=1.0,
     )
-    return settings, Recipe(steps=1_500, lr=4e-3, weight_decay=0.05, warmup=40)
+    narrow = len(task.configurations) == 1 and not task.columns
+    steps = 2_000 if narrow else 3_000
+    return settings, Recipe(steps=steps, optimiser="muon", lr=1e-2, weight_decay=0.05, warmup=40)
 
 
 def standard(task: TaskInfo) -> tuple[DioSettings, Recipe]:
     settings, recipe = quick(task)
-    return settings, replace(recipe, steps=15_000)
+    wider = replace(settings, width=16, channels=(24, 32, 48), features=256, hidden=128)
+    return wider, replace(recipe, steps=8_000, batch=64, micro_batch=64, lr=8e-3, warmup=100)
 
 
 def paper(task: TaskInfo) -> tuple[DioSettings, Recipe]:
