@@ -1,6 +1,5 @@
 """A pre-norm Transformer that can skip work whose result is repeated or thrown away."""
 
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 
@@ -40,11 +39,10 @@ class Layer(nn.Module):
         return x + self.mlp(self.mlp_norm(x))
 
     def _attend(self, *qkv: Tensor) -> Tensor:
-        query, key, value = (
-            part.flatten(0, -3).unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in qkv
-        )
-        mixed = F.scaled_dot_product_attention(query, key, value)
-        return mixed.transpose(1, 2).reshape(qkv[0].shape)
+        """Spelt out: on very many short sequences, torch's CPU kernel is slower."""
+        query, key, value = (part.unflatten(-1, (self.heads, -1)).transpose(-2, -3) for part in qkv)
+        weights = (query @ key.mT * query.shape[-1] ** -0.5).softmax(-1)
+        return (weights @ value).transpose(-2, -3).flatten(-2)
 
 
 class Transformer(nn.Module):
