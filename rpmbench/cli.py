@@ -65,6 +65,7 @@ def main() -> None:
 @SET
 @click.option("--recipe", metavar="own|common", help="Whose train.* settings. [default: own]")
 @DEVICE
+@click.option("--precision", metavar="auto|fp32|bf16", help="Of training. [default: auto]")
 @STORE
 @JSON
 def run(as_json: bool, **options: Any) -> None:

@@ -3,15 +3,19 @@
 import ctypes
 import platform
 import re
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal, get_args
 
 import torch
+from torch import Tensor
 
 from .errors import UserError, unknown
 
 NAMES = ("auto", "cpu", "cuda", "mps")
+Precision = Literal["fp32", "bf16"]
+PRECISIONS = ("auto", *get_args(Precision))
 
 
 def choose(name: str) -> torch.device:
@@ -29,16 +33,34 @@ def choose(name: str) -> torch.device:
     return torch.device(name)
 
 
-def precision(device: torch.device) -> str:
+def precision(name: str, device: torch.device) -> Precision:
     """What training computes in. Scoring is always in fp32."""
-    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return "bf16" if native else "fp32"
+    if name not in PRECISIONS:
+        raise unknown("--precision", name, PRECISIONS)
+    if name == "fp32":
+        return "fp32"
+    if _has_bf16(device):
+        return "bf16"
+    if name == "bf16":
+        raise UserError(
+            f"--precision bf16 was asked for, but {hardware(device)} could only emulate it, "
+            "which is many times slower. Use --precision fp32."
+        )
+    return "fp32"
 
 
-def autocast(device: torch.device) -> AbstractContextManager[object]:
-    if precision(device) == "fp32":
-        return nullcontext()
-    return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)  # a graph has no cache
+def random_state(device: torch.device) -> dict[str, Tensor]:
+    state = {"cpu": torch.get_rng_state()}
+    if device.type != "cpu":
+        state[device.type] = torch.get_device_module(device).get_rng_state(device)
+    return state
+
+
+def set_random_state(device: torch.device, state: Mapping[str, Tensor]) -> None:
+    """The state may be from another kind of device, whose part is then ignored."""
+    torch.set_rng_state(state["cpu"])
+    if device.type != "cpu" and device.type in state:
+        torch.get_device_module(device).set_rng_state(state[device.type], device)
 
 
 @contextmanager
@@ -66,6 +88,18 @@ def hardware(device: torch.device) -> str:
     facts = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", facts.read_text()) if facts.exists() else None
     return f"{model[1] if model else platform.machine()}, {torch.get_num_threads()} threads"
+
+
+def _has_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    # The first is what the processor has, and the others what torch and oneDNN may use of it.
+    return (
+        device.type == "cpu"
+        and torch.cpu.get_capabilities().get("avx512_bf16", False)
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    )
 
 
 def _keep_freed_memory() -> None:

@@ -8,6 +8,13 @@ class UserError(Exception):
     """A problem that the user can fix. Its message names the cause, and needs no traceback."""
 
 
+class DivergedError(UserError):
+    """Training produced values that are not finite, and would do so again if it were resumed."""
+
+    def __init__(self, symptom: str) -> None:
+        super().__init__(f"{symptom}, so nothing was stored. Try a lower train.lr.")
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     """The error for a name that is not among `known`, with the nearest that is."""
     known = sorted(known)

@@ -22,15 +22,18 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 DEFAULT = "results"
+UNFINISHED = ".unfinished"
 
 
 class Store:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser()
 
-    def ids(self) -> list[str]:
+    def ids(self, unfinished: bool = False) -> list[str]:
         """Those of every group. Names that start with a dot are still being written."""
-        groups = (file.parent.name for file in self.path.glob("*/zarr.json"))
+        groups = {file.parent.name for file in self.path.glob("*/zarr.json")}
+        if unfinished:
+            groups |= {folder.name for folder in self.path.glob(f"{UNFINISHED}/*")}
         return sorted(name for name in groups if not name.startswith("."))
 
     def get(self, id: str) -> Result | None:
@@ -77,6 +80,10 @@ class Store:
             return xr.open_zarr(run, group, chunks=None, consolidated=False).load()
         except (OSError, ValueError, KeyError, RuntimeError) as error:
             raise DamagedError(self.path / id, error) from None
+
+    def unfinished(self, id: str) -> Path:
+        """The folder for a run's checkpoints."""
+        return self.path / UNFINISHED / id
 
     def check_writable(self) -> None:
         """Fail now rather than after the training, and leave no trace."""

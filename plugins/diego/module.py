@@ -44,6 +44,7 @@ class DiegoModule(ObjectiveModule):
         if self.spread is not None:
             patterns = self.spread(patterns.flatten(1)).unflatten(1, (len(self.slots), -1))
         patterns = patterns[:, : len(self.slots)].float()
-        with torch.autocast("cuda", enabled=False):  # a low temperature magnifies bf16's rounding
+        # A low temperature magnifies bf16's rounding.
+        with torch.autocast("cuda", enabled=False), torch.autocast("cpu", enabled=False):
             loss, hit = self.dictionary(patterns, batch.rules.clamp(min=0))
         return loss, hit, batch.rules[..., 0] >= 0

@@ -9,7 +9,7 @@ import torch
 
 from .. import devices, records
 from ..data import Dataset, open_dataset
-from ..errors import UserError
+from ..errors import DivergedError, UserError
 from ..experiment import Experiment
 from ..identity import digest
 from ..interfaces import SPLITS, PathLike
@@ -17,7 +17,7 @@ from ..progress import say
 from ..result import Result
 from ..settings import difference, flatten, spell
 from ..store import DEFAULT, Store
-from ..training import Feed, Learner, score, score_split, train, validation_subset
+from ..training import Checkpoints, Feed, Learner, Loop, score, score_split, validation_subset
 
 PRESET_NOTES = {"quick": " (the small model and budget)", "paper": " (meant for a GPU)"}
 
@@ -35,9 +35,10 @@ def run(
     set: Mapping[str, Any] | None = None,
     recipe: str = "own",
     device: str = "auto",
+    precision: str = "auto",
     store: PathLike = DEFAULT,
 ) -> Result:
-    """Train and score one combination. If the store already has it, that result is returned."""
+    """Train and score one combination. It is continued if interrupted, and reported if finished."""
     began = time.perf_counter()
     experiment = Experiment.named(solver, objective, task, preset, recipe)
     if data is not None:
@@ -52,6 +53,7 @@ def run(
     on, results = devices.choose(device), Store(store)
 
     learner, code = experiment.build(seed), experiment.code()
+    learner.precision = devices.precision(precision, on)
     dataset = open_dataset(
         experiment.task, experiment.settings["task"], data, learner.model.pixels, SPLITS
     )
@@ -68,13 +70,15 @@ def run(
     }
     stem = digest(trained, dataset.fingerprint("test"))[:10]
     id = f"{stem}-{code}"
+    checkpoints = Checkpoints(results.unfinished(id))
     if finished := results.get(id):
+        checkpoints.clear()
         say(f"Run {id} is already in {results.path}.")
         return finished
     results.check_writable()
     _announce(id, experiment, seed, dataset, learner, on)
-    for other in results.ids():
-        if other.startswith(stem):
+    for other in results.ids(unfinished=True):
+        if other.startswith(stem) and other != id:
             say(f"Run {other} is the same experiment, but the code has changed. Starting afresh.")
 
     learner.to(on)
@@ -82,9 +86,14 @@ def run(
     feed = Feed(dataset.splits["train"], info, plan, seed, on)
     subset = validation_subset(dataset.splits["val"], on)
     stages = experiment.solver.stages(learner, plan)
-    history = train(learner, stages, feed, lambda: float(score(learner, subset)["correct"].mean()))
-    val = records.scored(score_split(learner, dataset.splits["val"], on), info)
-    test = records.scored(score_split(learner, dataset.splits["test"], on), info)
+    loop = Loop(learner, stages, feed, lambda: float(score(learner, subset)["correct"].mean()))
+    try:
+        loop.train(checkpoints)
+        val = records.scored(score_split(learner, dataset.splits["val"], on), info)
+        test = records.scored(score_split(learner, dataset.splits["test"], on), info)
+    except DivergedError:
+        checkpoints.clear()
+        raise
 
     result = Result(
         id=id,
@@ -98,7 +107,7 @@ def run(
         train_path=dataset.path,
         train_exported=dataset.exported,
         puzzles_seen=plan.steps * plan.batch,
-        chosen_step=history.chosen_step,
+        chosen_step=loop.history.chosen_step,
         val_accuracy=records.summary([val])["accuracy"],
         task=task,
         data=dataset.source,
@@ -109,13 +118,12 @@ def run(
         split="test",
         left_out=0,
         **records.summary([test]),
-        seconds=time.perf_counter() - began,
-        **records.provenance(on, devices.precision(on)),
+        seconds=time.perf_counter() - began + loop.earlier_seconds,
+        **records.provenance(on, learner.precision),
     )
-    weights = records.model(learner, feed.trained_on())
-    results.publish(
-        result, {"test": test, "val": val, "curves": records.curves(history), "model": weights}
-    )
+    curves, model = records.curves(loop.history), records.model(learner, feed.trained_on())
+    results.publish(result, {"test": test, "val": val, "curves": curves, "model": model})
+    checkpoints.clear()
     return result
 
 
@@ -137,7 +145,7 @@ def _announce(
         "preset": f"{experiment.preset}{PRESET_NOTES.get(experiment.preset, '')}: "
         f"{plan.steps:,} steps of {plan.batch} puzzles at {learner.model.pixels} pixels",
         "changed": " ".join(f"{key}={spell(value)}" for key, value in experiment.changed.items()),
-        "device": f"{device.type} ({devices.hardware(device)}), {devices.precision(device)}",
+        "device": f"{device.type} ({devices.hardware(device)}), {learner.precision}",
         "parameters": f"{_count(learner.model):,}"
         + (f", and {extra:,} in {experiment.objective}" if extra else ""),
     }

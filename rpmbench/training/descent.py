@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from ..data import Batch
-from ..devices import autocast
 from ..interfaces import Phase, Recipe
 from ..nn import Terms
+from .checkpoints import State
 from .graphs import Replay
 from .learner import Learner
 from .optimisers import optimisers
@@ -43,9 +43,9 @@ class Descent:
         self._recipe = recipe
         self._peak = lr
         self._weights = [weight for weight in learner.parameters() if weight.requires_grad]
-        self._device = self._weights[0].device
-        self._lr = torch.tensor(lr, device=self._device)  # a tensor, so that a replay follows it
-        replayed = learner.static and self._device.type == "cuda"
+        device = self._weights[0].device
+        self._lr = torch.tensor(lr, device=device)  # a tensor, so that a replay follows it
+        replayed = learner.static and device.type == "cuda"
         self._optimisers = optimisers(self._weights, recipe, self._lr, capturable=replayed)
         self._update = Replay(self._descend) if replayed else self._descend
 
@@ -53,13 +53,21 @@ class Descent:
         self._lr.fill_(self._peak * schedule(self._recipe, index, self.steps))
         return self._update(batch)
 
+    def state_dict(self) -> State:
+        return {"optimisers": [optimiser.state_dict()["state"] for optimiser in self._optimisers]}
+
+    def load_state_dict(self, state: State) -> None:
+        for optimiser, own in zip(self._optimisers, state["optimisers"], strict=True):
+            groups = optimiser.param_groups  # these share the rate's tensor, and suit this device
+            optimiser.load_state_dict({**optimiser.state_dict(), "state": own})
+            optimiser.param_groups = groups
+
     def _descend(self, batch: Batch) -> Terms:
         self._learner.zero_grad()
         totals: dict[str, Tensor] = {}
         for part in batch.split(self._recipe.micro_batch):
             share = len(part) / len(batch)
-            with autocast(self._device):
-                terms = self._learner(part, self.name)
+            terms = self._learner(part, self.name)
             torch.autograd.backward([term * share for term in terms.values()])
             for name, term in terms.items():
                 totals[name] = totals.get(name, 0) + term.detach() * share

@@ -9,6 +9,7 @@ from torch import Tensor
 from ..data import Batch, Index, Puzzles
 from ..interfaces import Recipe, TaskInfo
 from .augment import CHANGES, Augmenter
+from .checkpoints import State
 
 RESIDENT_BYTES = 2 * 2**30  # a split up to this size stays on the device between epochs
 PREPARED_AT_ONCE = {"cpu": 1, "cuda": 4096}  # puzzles; a GPU pays for each call, not each puzzle
@@ -21,7 +22,7 @@ class Feed:
         self._puzzles = puzzles
         self._recipe = recipe
         self._seed = seed
-        self._device = device
+        self.device = device
         self._augment = Augmenter(recipe.augment, task, device)
         self._shuffled = lru_cache(maxsize=2)(self._shuffle)
         self._prepared: dict[int, Batch] = {}
@@ -34,7 +35,7 @@ class Feed:
 
     def batch(self, step: int) -> Batch:
         if step not in self._prepared:
-            ahead = max(1, PREPARED_AT_ONCE.get(self._device.type, 1) // self._recipe.batch)
+            ahead = max(1, PREPARED_AT_ONCE.get(self.device.type, 1) // self._recipe.batch)
             steps = range(step, min(step + ahead, self._recipe.steps))
             batches = self._prepare(steps).split(self._recipe.batch)
             self._prepared = dict(zip(steps, batches, strict=True))
@@ -44,19 +45,25 @@ class Feed:
         """The context key of every puzzle that was served, once all the steps have been."""
         return self._keys.unique().cpu()
 
+    def state_dict(self) -> State:
+        return {"keys": self._keys}
+
+    def load_state_dict(self, state: State) -> None:
+        self._keys.copy_(state["keys"])
+
     def _prepare(self, steps: range) -> Batch:
         size = self._recipe.batch
         first, last = steps.start * size, steps.stop * size
         index = self._order(np.arange(first, last))
         if self._resident is None:
-            batch = self._puzzles.take(index, self._device)
+            batch = self._puzzles.take(index, self.device)
         else:
-            batch = self._resident[torch.as_tensor(index, device=self._device)]
+            batch = self._resident[torch.as_tensor(index, device=self.device)]
         if fresh := len(self._keys[first:last]):
             self._keys[first:last] = batch[:fresh].context_keys()
         tosses = (np.random.default_rng([self._seed, 0, step]) for step in steps)
         coins = np.concatenate([rng.random((size, len(CHANGES), 16)) < 0.5 for rng in tosses])
-        return self._augment(batch, torch.as_tensor(coins, device=self._device))
+        return self._augment(batch, torch.as_tensor(coins, device=self.device))
 
     def _order(self, positions: Index) -> Index:
         """Which puzzle comes at each position in the run."""

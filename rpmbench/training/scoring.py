@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..data import Batch, Index, Puzzles
 from ..devices import full_precision
-from ..errors import UserError
+from ..errors import DivergedError, UserError
 from ..progress import bar
 from .learner import Learner
 
@@ -78,7 +78,5 @@ def score(learner: Learner, batches: Iterable[Batch]) -> Columns:
     learner.train(was_training)
     columns = {name: torch.cat([part[name] for part in parts]).cpu().numpy() for name in parts[0]}
     if not np.isfinite(columns["scores"]).all():
-        raise UserError(
-            "The solver's scores are NaN or infinite, so nothing was stored. Try a lower train.lr."
-        )
+        raise DivergedError("The solver's scores are NaN or infinite")
     return columns

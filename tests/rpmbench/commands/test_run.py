@@ -53,7 +53,7 @@ def test_a_run_says_what_it_will_do(store, capsys):
 
 def test_a_repeated_run_is_reported_and_not_trained(store, monkeypatch):
     first = run(store)
-    monkeypatch.setattr("rpmbench.commands.run.train", None)
+    monkeypatch.setattr("rpmbench.commands.run.Loop", None)
     assert run(store, objective="diego+choice") == first
 
 
@@ -137,7 +137,7 @@ def test_a_run_that_cannot_succeed_stores_nothing(store, options, message):
 
 def test_a_store_that_cannot_be_written_is_refused_before_training(store, monkeypatch):
     store.write_text("a file")
-    monkeypatch.setattr("rpmbench.commands.run.train", None)
+    monkeypatch.setattr("rpmbench.commands.run.Loop", None)
     with pytest.raises(UserError, match="Cannot write to --store"):
         run(store)
 

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from rpmbench import Recipe, UserError
 from rpmbench.data import open_dataset
 from rpmbench.experiment import Experiment
 from rpmbench.interfaces import PRESETS
-from rpmbench.training import Feed, Learner, descent_stages, score, train
+from rpmbench.training import Feed, Learner, Loop, descent_stages, score
 from rpmbench.training.descent import schedule
 from rpmbench.training.scoring import credit
 from tests.toys import LinearModel
@@ -35,7 +36,9 @@ def counted(stages, accuracies):
     learner.model.score.bias.data.zero_()
     feed = Feed(Noise(), TASK, Recipe(steps=1_000, batch=1, augment=()), 0, CPU)
     stages = [Counting(learner, *stage) for stage in stages]
-    return learner, train(learner, stages, feed, iter(accuracies).__next__)
+    loop = Loop(learner, stages, feed, iter(accuracies).__next__)
+    loop.train(checkpoints=SimpleNamespace(latest=lambda: None, due=False))
+    return learner, loop.history
 
 
 def puzzles(task, pixels, device=CPU):
