@@ -1,6 +1,17 @@
 """A pre-norm Transformer that can skip work whose result is repeated or thrown away."""
 
+from functools import partial
+from math import ceil
+
+import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+TOKENS_AT_ONCE = {"cpu": 8192}  # what stays in its cache
+
+# Keeps only a function's inputs for the backward pass, which works the rest out again. It stops
+# short of a final linear map, so with cheap steps before that it saves memory almost for free.
+_forgetting = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
@@ -15,16 +26,19 @@ def gather(tokens: Tensor, groups: Tensor) -> Tensor:
 class Layer(nn.Module):
     """Self-attention and then an MLP, each on a residual branch."""
 
+    apart: Tensor
+
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
+        self.register_buffer("apart", torch.eye(heads).log(), persistent=False)
         self.attention_norm = nn.LayerNorm(width)
         self.query = nn.Linear(width, width, bias=False)
         self.key = nn.Linear(width, width, bias=False)
         self.value = nn.Linear(width, width, bias=False)
         self.output = nn.Linear(width, width)
-        self.mlp_norm = nn.LayerNorm(width)
-        self.mlp = mlp(width, width, width)
+        self.hidden = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
+        self.mlp_output = nn.Sequential(nn.GELU(), nn.Linear(width, width))
 
     def forward(self, x: Tensor, groups: Tensor | None = None, keep: int | None = None) -> Tensor:
         """See `Transformer.forward`."""
@@ -32,17 +46,27 @@ class Layer(nn.Module):
         key, value = self.key(normed), self.value(normed)
         if groups is None:
             x, query = x[..., :keep, :], self.query(normed[..., :keep, :])
+            attended = _forgetting(self._attend, query, key, value)
         else:
-            x, query = gather(x, groups[:, :keep]), gather(self.query(normed), groups[:, :keep])
-            key, value = gather(key, groups), gather(value, groups)
-        x = x + self.output(self._attend(query, key, value))
-        return x + self.mlp(self.mlp_norm(x))
+            x, query = gather(x, groups[:, :keep]), self.query(normed)
+            attended = _forgetting(self._attend_within, groups, keep, query, key, value)
+        x = x.to(attended.dtype) + attended  # so that bf16 stays bf16
+        return x + _forgetting(self.mlp_output, _forgetting(self.hidden, x))
+
+    def _attend_within(self, groups: Tensor, keep: int | None, *qkv: Tensor) -> Tensor:
+        return self._attend(*map(gather, qkv, (groups[:, :keep], groups, groups)))
 
     def _attend(self, *qkv: Tensor) -> Tensor:
-        """Spelt out: on very many short sequences, torch's CPU kernel is slower."""
-        query, key, value = (part.unflatten(-1, (self.heads, -1)).transpose(-2, -3) for part in qkv)
-        weights = (query @ key.mT * query.shape[-1] ** -0.5).softmax(-1)
-        return (weights @ value).transpose(-2, -3).flatten(-2)
+        """On very many short sequences, torch's kernels and copies cost more than the arithmetic.
+
+        So each head of each token is a row of one product, and a mask keeps the heads apart.
+        """
+        width = qkv[0].shape[-1] // self.heads
+        query, key, value = (part.reshape(-1, part.shape[-2] * self.heads, width) for part in qkv)
+        mask = self.apart.repeat(qkv[0].shape[-2], qkv[1].shape[-2])
+        logits = torch.baddbmm(mask, query, key.mT, alpha=width**-0.5)
+        weights = logits.softmax(-1, dtype=mask.dtype)  # short rows are slow in bf16
+        return self.output((weights @ value).view_as(qkv[0]))
 
 
 class Transformer(nn.Module):
@@ -53,12 +77,17 @@ class Transformer(nn.Module):
         self.layers = nn.ModuleList(Layer(width, heads) for _ in range(depth))
 
     def forward(self, x: Tensor, groups: Tensor | None = None, keep: int | None = None) -> Tensor:
-        """`[..., T, d]` to the same shape.
+        """`[B, ..., T, d]` to the same shape.
 
         With `groups` `[G, S]`, the result is that for `gather(x, groups)`, but the first layer
         projects each token only once. With `keep`, the last layer computes only that many of
         the leading outputs of each sequence.
         """
+        tokens = x.shape[:-2].numel() * (x.shape[-2] if groups is None else groups.numel())
+        parts = x.chunk(ceil(tokens / TOKENS_AT_ONCE.get(x.device.type, tokens)))
+        return torch.cat([self._through_layers(part, groups, keep) for part in parts])
+
+    def _through_layers(self, x: Tensor, groups: Tensor | None, keep: int | None) -> Tensor:
         for index, layer in enumerate(self.layers):
             first, last = index == 0, index == len(self.layers) - 1
             x = layer(x, groups if first else None, keep if last else None)

@@ -21,7 +21,7 @@ def layer(weights, x):
     ):
         heads.append((query @ key.mT / query.shape[-1] ** 0.5).softmax(-1) @ value)
     x = x + weights.output(torch.cat(heads, -1))
-    return x + weights.mlp(weights.mlp_norm(x))
+    return x + weights.mlp_output(weights.hidden(x))
 
 
 def transformer(weights, x):

@@ -69,7 +69,8 @@ def test_each_preset_equals_its_literal_form(name):
 
 
 @pytest.mark.parametrize("form", ["published", "light, rows only"])
-def test_the_savings_leave_training_gradients_unchanged(form):
+def test_the_savings_leave_training_gradients_unchanged(form, monkeypatch):
+    monkeypatch.setattr("rpmbench.nn.attention.TOKENS_AT_ONCE", {"cpu": 100})
     built, given = network(replace(FORMS[form], norm="layer")).train(), panels(SMALL)
 
     def gradients(outputs):
@@ -90,7 +91,21 @@ def test_the_published_form_makes_every_saving():
     assert [tuple(table.shape) for table in astuple(plan)] == [(20, 3), (65, 4), (65, 20), (8, 9)]
     with FlopCounterMode(display=False) as counter:
         DioNetwork(preset("paper")).to("meta")(torch.empty(1, 16, 80, 80, device="meta"))
-    assert counter.get_total_flops() == pytest.approx(7.07e9, rel=0.005)
+    flops = counter.get_flop_counts()["Global"]
+    masked = 3 / 4 * (flops[torch.ops.aten.bmm] + flops[torch.ops.aten.baddbmm])  # between heads
+    assert sum(flops.values()) - masked == pytest.approx(7.07e9, rel=0.005)
+
+
+def test_the_published_form_keeps_little_for_the_backward_pass():
+    kept = {}
+
+    def note(tensor):
+        kept[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        DioNetwork(preset("paper"))(torch.rand(1, 16, 80, 80))
+    assert sum(storage.nbytes() for storage in kept.values()) < 130e6
 
 
 @pytest.mark.parametrize("form", ["published", "light"])
