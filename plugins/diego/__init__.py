@@ -18,7 +18,7 @@ class Diego(Objective):
     needs = Needs(features=frozenset({"patterns"}), supervision="rules")
 
     def preset(self, preset: Preset, task: TaskInfo) -> DiegoSettings:
-        return DiegoSettings() if preset == "paper" else DiegoSettings("factored", weight=0.3)
+        return DiegoSettings() if preset == "paper" else DiegoSettings("factored")
 
     def build(self, settings: DiegoSettings, shape: TokenShape, task: TaskInfo) -> ObjectiveModule:
         from .module import DiegoModule

@@ -1,6 +1,6 @@
 """The torch side of the plugin interfaces, and the network blocks that plugins share."""
 
-from .attention import Transformer, gather, mlp
+from .attention import Transformer, gather
 from .model import Model, Reading, Terms, TokenNetwork, TokenShape
 from .objective import ObjectiveModule, Pass
 
@@ -14,5 +14,4 @@ __all__ = [
     "TokenShape",
     "Transformer",
     "gather",
-    "mlp",
 ]

@@ -14,10 +14,6 @@ TOKENS_AT_ONCE = {"cpu": 8192}  # what stays in its cache
 _forgetting = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
 
 
-def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
-
-
 def gather(tokens: Tensor, groups: Tensor) -> Tensor:
     """From tokens `[..., T, d]` and indices `[G, S]` to sequences `[..., G, S, d]`."""
     return tokens.index_select(-2, groups.flatten()).unflatten(-2, groups.shape)

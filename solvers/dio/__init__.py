@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rpmbench import Needs, Preset, Recipe, Solver, TaskInfo, hookimpl
@@ -29,7 +30,8 @@ class Dio(Solver):
     def build(self, settings: DioSettings, task: TaskInfo, needs: Needs) -> Model:
         from .network import DioNetwork
 
-        return DioNetwork(settings)
+        unread = "patterns" not in needs.features  # and then a learned pool could learn nothing
+        return DioNetwork(replace(settings, pooling="mean") if unread else settings)
 
 
 @hookimpl

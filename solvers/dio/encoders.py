@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 from math import ceil, isqrt
+from typing import cast
 
 import torch
 from einops.layers.torch import Rearrange
@@ -34,30 +35,49 @@ class ConvolutionalEncoder(nn.Module):
 
     def __init__(self, settings: DioSettings) -> None:
         super().__init__()
-        first, last = settings.channels[0], settings.channels[-1]
-        convolutions = [nn.Conv2d(1, first, settings.patch, settings.patch, bias=False)]
-        convolutions += [nn.Conv2d(*io, 3, 2, 1, bias=False) for io in pairwise(settings.channels)]
-        side = ceil(settings.pixels // settings.patch / 2 ** (len(convolutions) - 1))
-        self.forms = nn.Sequential()
-        for convolution in convolutions:
-            norm = nn.BatchNorm2d(convolution.out_channels)
-            self.forms.extend([convolution, norm, nn.ReLU(inplace=True)])
-        self.forms.append(Rearrange("p c h w -> p (h w c)"))
-        self.forms.append(nn.Linear(side**2 * last, settings.features))
-        self.forms.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        channels, features = settings.channels, settings.features
+        # The first maps are the largest, and a norm on them costs more time than it saves.
+        patches = nn.Conv2d(1, channels[0], settings.patch, settings.patch)
+        nn.init.normal_(cast(Tensor, patches.bias), std=0.05)
+        self.maps = nn.Sequential(patches, nn.ReLU(inplace=True))
+        for inputs, outputs in pairwise(channels):
+            halving = nn.Conv2d(inputs, outputs, 3, 2, 1, bias=False)
+            self.maps.extend([halving, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)])
+        self.maps.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-        self.greys = Greys(settings.greys, settings.features) if settings.greys else None
+        side = ceil(settings.pixels // settings.patch / 2 ** (len(channels) - 1))
+        self.places = nn.Linear(side**2 * channels[-1], features)
+        self.forms = Forms(channels[-1], settings.forms, features) if settings.forms else None
+        self.greys = Greys(settings.greys, features) if settings.greys else None
         self.head = nn.Sequential(
-            nn.GELU(),
-            nn.Linear(settings.features, settings.tokens * settings.width),
+            nn.ReLU(),
+            nn.Linear(features, settings.tokens * settings.width),
             nn.BatchNorm1d(settings.tokens * settings.width),
             nn.Unflatten(1, (settings.tokens, settings.width)),
         )
 
     def forward(self, panels: Tensor) -> Tensor:
-        ink = (1 - panels)[..., None].permute(0, 3, 1, 2)  # blank, and so the padding, is zero
-        features = self.forms(ink)
-        return self.head(features if self.greys is None else features + self.greys(panels))
+        ink = (1 - panels)[..., None].permute(0, 3, 1, 2)  # one channel, stored last
+        maps = self.maps(ink).flatten(2).mT  # [P, places, channels]
+        features = self.places(maps.flatten(1))
+        if self.forms is not None:
+            features = features + self.forms(maps)
+        if self.greys is not None:
+            features = features + self.greys(panels)
+        return self.head(features)
+
+
+class Forms(nn.Module):
+    """Features of what is in a panel, wherever it is: the most, and the mean, of each detector."""
+
+    def __init__(self, channels: int, detectors: int, features: int) -> None:
+        super().__init__()
+        self.detect = nn.Linear(channels, detectors)
+        self.embed = _embedding(2 * detectors, features)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        found = self.detect(maps)
+        return self.embed(torch.cat([found.max(1).values, found.relu().mean(1)], dim=1))
 
 
 class Greys(nn.Module):
@@ -66,14 +86,18 @@ class Greys(nn.Module):
     def __init__(self, bins: int, features: int) -> None:
         super().__init__()
         self.bins = bins
-        self.embed = nn.Sequential(nn.BatchNorm1d(bins), nn.Linear(bins, features))
+        self.embed = _embedding(bins, features)
 
     def forward(self, panels: Tensor) -> Tensor:
         # Half a level up, so that no rounding can carry a whole level over the edge of its bin.
         bins = panels.flatten(1).mul(255 * self.bins / 256).add_(self.bins / 512).long()
-        counts = panels.new_zeros(len(panels), self.bins)
+        counts = panels.new_zeros(len(panels), self.bins, dtype=torch.int32)
         counts.scatter_add_(1, bins, counts.new_ones(()).expand_as(bins))
         return self.embed((counts / 4).log1p())
+
+
+def _embedding(inputs: int, features: int) -> nn.Module:
+    return nn.Sequential(nn.BatchNorm1d(inputs), nn.Linear(inputs, features))
 
 
 ENCODERS = {"transformer": TransformerEncoder, "convolution": ConvolutionalEncoder}

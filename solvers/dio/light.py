@@ -2,10 +2,14 @@
 
 from torch import Tensor, nn
 
-from rpmbench.nn import gather, mlp
+from rpmbench.nn import gather
 
 from .settings import DioSettings
 from .subsets import Subsets
+
+
+def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
 
 
 class Lines(nn.Sequential):

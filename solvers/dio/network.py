@@ -4,7 +4,8 @@ import math
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from einops import rearrange
+from torch import Tensor, nn
 
 from rpmbench import Phase
 from rpmbench.nn import Reading, Terms, TokenNetwork, TokenShape, gather
@@ -15,6 +16,26 @@ from .settings import DioSettings
 from .subsets import subsets
 
 REASONERS = {"transformer": published, "light": light}
+
+
+class MeanPool(nn.Module):
+    """Patterns `[B, N, L, subsets, D]` to `[B, L, subsets, D]`."""
+
+    def forward(self, patterns: Tensor) -> Tensor:
+        return patterns.mean(1)
+
+
+class LearnedPool(nn.Module):
+    """A linear map in place of the mean, so that a pattern need not say which token it is from."""
+
+    def __init__(self, shape: TokenShape) -> None:
+        super().__init__()
+        self.slots, width = shape.patterns, shape.patterns * shape.pattern_width
+        self.map = nn.Linear(shape.tokens * width, width)
+
+    def forward(self, patterns: Tensor) -> Tensor:
+        pooled = self.map(rearrange(patterns, "b n l s d -> b s (n l d)"))
+        return rearrange(pooled, "b s (l d) -> b l s d", l=self.slots)
 
 
 class DioNetwork(TokenNetwork):
@@ -34,6 +55,7 @@ class DioNetwork(TokenNetwork):
         self.lines = reasoner.Lines(settings)
         self.patterns = reasoner.Patterns(settings)
         self.consistency = reasoner.Consistency(settings)
+        self.pool = LearnedPool(self.shape) if settings.pooling == "learned" else MeanPool()
 
     def encode(self, panels: Tensor) -> Tensor:
         return self.encoder(panels.flatten(0, -3)).unflatten(0, panels.shape[:-2])
@@ -51,7 +73,7 @@ class DioNetwork(TokenNetwork):
         token_scores = agreement.unflatten(3, (options.shape[1], -1)).mean((2, 4)).mT  # [B, K, N]
 
         of_option = plan.circles.view(options.shape[1], -1)
-        pooled = gather(patterns.mean(1), of_option).mean(-2).transpose(1, 2)  # [B, K, L, D]
+        pooled = gather(self.pool(patterns), of_option).mean(-2).transpose(1, 2)  # [B, K, L, D]
         return Reading(token_scores.mean(2), pooled, token_scores)
 
     def choice_loss(self, reading: Reading, answer: Tensor, phase: Phase) -> Terms:

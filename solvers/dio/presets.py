@@ -24,6 +24,7 @@ def quick(task: TaskInfo) -> tuple[DioSettings, Recipe]:
         pattern_width=32,
         hidden=64,
         axes="apart" if task.columns else "rows",
+        pooling="learned",
         noise=0.0,
         delta=1.0,
     )
@@ -34,8 +35,12 @@ def quick(task: TaskInfo) -> tuple[DioSettings, Recipe]:
 
 def standard(task: TaskInfo) -> tuple[DioSettings, Recipe]:
     settings, recipe = quick(task)
-    wider = replace(settings, width=16, channels=(24, 32, 48), features=256, hidden=128)
-    return wider, replace(recipe, steps=8_000, batch=64, micro_batch=64, lr=8e-3, warmup=100)
+    wider = replace(
+        settings, tokens=32, channels=(24, 32, 48), forms=96, features=256, pattern_width=16
+    )
+    return wider, replace(
+        recipe, steps=8_000, batch=64, micro_batch=64, lr=8e-3, weight_decay=0.1, warmup=100
+    )
 
 
 def paper(task: TaskInfo) -> tuple[DioSettings, Recipe]:

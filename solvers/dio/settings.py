@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import isqrt
 from typing import Annotated, Literal
 
-from annotated_types import Gt, Interval
+from annotated_types import Ge, Gt, Interval
 
 from rpmbench import Amount, Count, UserError
 
@@ -20,7 +20,8 @@ class DioSettings:
     encoder: Literal["transformer", "convolution"] = "transformer"
     patch: Annotated[int, Interval(ge=1, le=16)] = 4  # the first convolution's size and stride
     channels: tuple[Count, ...] = (16, 16, 32)  # of that one, and then of others with stride 2
-    greys: Annotated[int, Interval(ge=0, le=256)] = 64  # bins of a histogram beside them, or 0
+    forms: Annotated[int, Ge(0)] = 32  # detectors that are pooled over the panel, or 0
+    greys: Annotated[int, Interval(ge=0, le=256)] = 64  # bins of a histogram, or 0
     features: Count = 128  # between the convolutions and the tokens
 
     reasoner: Literal["transformer", "light"] = "transformer"
@@ -32,6 +33,7 @@ class DioSettings:
     norm: Literal["batch", "layer"] = "batch"  # in the Blocks
     axes: Axes = "mixed"
     combinations: bool = True  # off: all lines in one pass, the ablation of the paper's Table VI
+    pooling: Literal["mean", "learned"] = "mean"  # of patterns over tokens, for the objectives
     noise: Amount = 1.0  # its deviation, on the tokens in training
 
     loss: Literal["margin", "literal"] = "margin"

@@ -59,6 +59,13 @@ def consistency(network, found):
     return weights.score(transformer(weights.transformer, found))
 
 
+def pool(network, found):
+    """From patterns `[B, N, L, D]` to `[B, L, D]`."""
+    if network.settings.pooling == "mean":
+        return found.mean(1)
+    return network.pool.map(found.flatten(1)).view_as(found[:, 0])
+
+
 def read(network, panels):
     """Scores, pooled patterns and token scores, as in a `Reading`."""
     settings, tokens = network.settings, encode(network, panels)
@@ -76,7 +83,7 @@ def read(network, panels):
             subsets = product(*(combinations(axis, taken) for axis in together))
             found = [patterns(network, torch.stack(sum(subset, ()), 2)) for subset in subsets]
             circles.append(torch.stack(found, 3))
-        pooled.append(torch.cat(circles, 3).mean((1, 3)))
+        pooled.append(pool(network, torch.cat(circles, 3).mean(3)))
         scores = torch.cat([consistency(network, circle) for circle in circles], 3)
         token_scores.append(scores.mean((2, 3, 4)))
     token_scores = torch.stack(token_scores, 1)
