@@ -13,6 +13,8 @@ from tabulate import tabulate
 
 import rpmbench
 
+LONG_RUN = 240  # seconds, which keeps the whole script within nine minutes
+
 Row = dict[str, Any]
 
 
@@ -49,26 +51,39 @@ def accuracy(store: str) -> list[Row]:
     return rows
 
 
+def pace(store: str, run: rpmbench.Result) -> float:
+    """Steps a second, from the first validation to the last."""
+    curves = group(store, run, "curves")
+    return float(np.ptp(curves.step.values) / np.ptp(curves.seconds.values))
+
+
 def throughput(store: str) -> list[Row]:
     """Puzzles a second and peak memory in whole runs, with drawing and validation."""
     rows = []
-    for preset, steps in (("quick", 2_000), ("standard", 2_000), ("paper", 200)):
+    for preset, steps in (("quick", 1_000), ("standard", 1_000), ("paper", 200)):
         torch.cuda.reset_peak_memory_stats()
         run = train(store, task="pgm-neutral", preset=preset, steps=steps, set={"task.test": 100})
-        curves = group(store, run, "curves")
-        pace = float(curves.step[-1] - curves.step[0]) / float(np.ptp(curves.seconds.values))
         rows.append(
             {
                 "preset": preset,
-                "puzzles/s": round(pace * run.settings["train.batch"]),
+                "puzzles/s": round(pace(store, run) * run.settings["train.batch"]),
                 "peak GB": round(torch.cuda.max_memory_allocated() / 1e9, 1),
             }
         )
     return rows
 
 
+def unlimited(store: str) -> list[Row]:
+    """Accuracy against time on `i-raven` with no puzzle repeated, in about `LONG_RUN` seconds."""
+    options = {"task": "i-raven", "preset": "standard", "set": {"task.train": "unlimited"}}
+    steps = round(LONG_RUN * pace(store, train(store, steps=1_000, **options)))
+    run = train(store, steps=steps, **options)
+    curves = group(store, run, "curves")[["seconds", "val_accuracy"]].to_dataframe().reset_index()
+    return [*curves.to_dict("records"), {"seconds": run.seconds, "test accuracy": run.accuracy}]
+
+
 SECTIONS: dict[str, Callable[[str], list[Row]]] = {
-    section.__name__: section for section in (agreement, accuracy, throughput)
+    section.__name__: section for section in (agreement, accuracy, throughput, unlimited)
 }
 
 if __name__ == "__main__":

@@ -87,7 +87,8 @@ def hardware(device: torch.device) -> str:
         return torch.cuda.get_device_name(device)
     facts = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.+)", facts.read_text()) if facts.exists() else None
-    return f"{model[1] if model else platform.machine()}, {torch.get_num_threads()} threads"
+    threads = torch.get_num_threads()
+    return f"{model[1] if model else platform.machine()}, {threads} thread{'s' * (threads > 1)}"
 
 
 def _has_bf16(device: torch.device) -> bool:

@@ -7,7 +7,7 @@ from ..data import Batch
 from ..interfaces import Phase, Recipe
 from ..nn import Terms
 from .checkpoints import State
-from .graphs import Replay
+from .graphs import Replay, can_replay
 from .learner import Learner
 from .optimisers import optimisers
 
@@ -45,7 +45,7 @@ class Descent:
         self._weights = [weight for weight in learner.parameters() if weight.requires_grad]
         device = self._weights[0].device
         self._lr = torch.tensor(lr, device=device)  # a tensor, so that a replay follows it
-        replayed = learner.static and device.type == "cuda"
+        replayed = learner.static and can_replay(device)
         self._optimisers = optimisers(self._weights, recipe, self._lr, capturable=replayed)
         self._update = Replay(self._descend) if replayed else self._descend
 

@@ -1,5 +1,6 @@
 """Replaying a training step as a CUDA graph: small models wait on Python, not on the GPU."""
 
+import os
 from collections.abc import Callable
 
 import torch
@@ -8,6 +9,11 @@ from ..data import Batch
 from ..nn import Terms
 
 REHEARSALS = 3  # ordinary steps, in which the libraries and the optimiser set themselves up
+SWITCH = "RPMBENCH_CUDA_GRAPHS"
+
+
+def can_replay(device: torch.device) -> bool:
+    return device.type == "cuda" and os.environ.get(SWITCH) != "0"
 
 
 class Replay:
@@ -24,13 +30,20 @@ class Replay:
         if self._calls <= REHEARSALS:
             return self._rehearse(batch)
         if self._calls == REHEARSALS + 1:
-            self._input = Batch(*(tensor.clone() for tensor in batch.tensors()))
-            with torch.cuda.graph(self._graph, stream=self._stream):
-                self._terms = self._step(self._input)
+            self._record(batch)
         for recorded, fresh in zip(self._input.tensors(), batch.tensors(), strict=True):
             recorded.copy_(fresh)
         self._graph.replay()
         return self._terms
+
+    def _record(self, batch: Batch) -> None:
+        self._input = Batch(*(tensor.clone() for tensor in batch.tensors()))
+        try:
+            with torch.cuda.graph(self._graph, stream=self._stream):
+                self._terms = self._step(self._input)
+        except RuntimeError as error:
+            error.add_note(f"This step was being recorded as a CUDA graph. Set {SWITCH}=0 not to.")
+            raise
 
     def _rehearse(self, batch: Batch) -> Terms:
         torch.cuda.synchronize()
