@@ -1,6 +1,7 @@
 """Check the GPU path, then time it: `python benchmarks/gpu.py [SECTION ...]`."""
 
 import argparse
+import gc
 import tempfile
 import time
 from collections.abc import Callable
@@ -61,15 +62,14 @@ def throughput(store: str) -> list[Row]:
     """Puzzles a second and peak memory in whole runs, with drawing and validation."""
     rows = []
     for preset, steps in (("quick", 1_000), ("standard", 1_000), ("paper", 200)):
+        gc.collect()
+        torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
         run = train(store, task="pgm-neutral", preset=preset, steps=steps, set={"task.test": 100})
-        rows.append(
-            {
-                "preset": preset,
-                "puzzles/s": round(pace(store, run) * run.settings["train.batch"]),
-                "peak GB": round(torch.cuda.max_memory_allocated() / 1e9, 1),
-            }
-        )
+        rate = round(pace(store, run) * run.settings["train.batch"])
+        gigabytes = round(torch.cuda.max_memory_reserved() / 1e9, 1)
+        assert gigabytes < 11, f"{preset} took {gigabytes} GB, too much for a 12 GB card"
+        rows.append({"preset": preset, "puzzles/s": rate, "peak GB": gigabytes})
     return rows
 
 

@@ -20,6 +20,8 @@ def read(store: Store, others: Path | None) -> Curves:
             points = store.load(run.id, "curves")
             changes = "".join(f", {key}={value}" for key, value in run.changed.items())
             label = f"{run.solver} + {run.objective}, {run.preset}{changes}"
+            if label in curves[run.task]:
+                label += f", {run.id}"
             curves[run.task][label] += zip(
                 points.seconds.values, points.val_accuracy.values, strict=True
             )

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from rpmbench import Phase, Rules
-from rpmbench.nn import ObjectiveModule, Pass, Terms, TokenNetwork, TokenShape
+from rpmbench.nn import ObjectiveModule, Pass, Terms, TokenNetwork, TokenShape, without_autocast
 
 from .dictionaries import DICTIONARIES
 from .settings import DiegoSettings
@@ -44,7 +44,6 @@ class DiegoModule(ObjectiveModule):
         if self.spread is not None:
             patterns = self.spread(patterns.flatten(1)).unflatten(1, (len(self.slots), -1))
         patterns = patterns[:, : len(self.slots)].float()
-        # A low temperature magnifies bf16's rounding.
-        with torch.autocast("cuda", enabled=False), torch.autocast("cpu", enabled=False):
+        with without_autocast():  # a low temperature magnifies bf16's rounding
             loss, hit = self.dictionary(patterns, batch.rules.clamp(min=0))
         return loss, hit, batch.rules[..., 0] >= 0

@@ -3,6 +3,7 @@
 from .attention import Transformer, gather
 from .model import Model, Reading, Terms, TokenNetwork, TokenShape
 from .objective import ObjectiveModule, Pass
+from .precision import without_autocast
 
 __all__ = [
     "Model",
@@ -14,4 +15,5 @@ __all__ = [
     "TokenShape",
     "Transformer",
     "gather",
+    "without_autocast",
 ]

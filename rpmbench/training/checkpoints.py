@@ -1,11 +1,9 @@
 """The state of an unfinished run, saved by the clock, so that the same command can continue it."""
 
+import io
 import os
-import pickle
 import shutil
 import time
-import uuid
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,47 +11,54 @@ from typing import Any
 import torch
 
 from ..errors import UserError
+from ..identity import digest
 from ..progress import say
 
 INTERVAL = 30  # seconds
-KEPT = 2  # the older one stands in for a damaged newer one
 
 State = dict[str, Any]  # tensors, numbers and text, in dicts and lists
 
 
 class Checkpoints:
+    """A folder named after its run. Each file is named by its step and a checksum."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._saved_at = time.monotonic()
+        self._last: Path | None = None  # kept, to stand in if the next is damaged
 
     @property
     def due(self) -> bool:
         return time.monotonic() - self._saved_at >= INTERVAL
 
     def save(self, step: int, state: State) -> None:
-        aside = self.folder / f"{uuid.uuid4().hex}.partial"
+        torch.save(state, buffer := io.BytesIO())
+        path = self.folder / f"{step:012}-{self._checksum(data := buffer.getvalue())}.pt"
+        aside = path.with_suffix(".partial")
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with aside.open("wb") as file:
-                torch.save(state, file)
+                file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            aside.replace(self.folder / f"{step:012}.pt")
-        except (OSError, RuntimeError) as error:  # torch reports a failed write as the latter
+            aside.replace(path)
+        except OSError as error:
             aside.unlink(missing_ok=True)
-            cause = getattr(error.__context__ or error, "strerror", error)
-            raise UserError(f"Cannot write a checkpoint to {self.folder}: {cause}.") from None
-        for old in self._newest_first()[KEPT:]:
+            raise UserError(f"Cannot write the checkpoint {path}: {error.strerror}.") from None
+        for old in set(self.folder.iterdir()) - {path, self._last}:
             old.unlink(missing_ok=True)
-        self._saved_at = time.monotonic()
+        self._saved_at, self._last = time.monotonic(), path
 
     def latest(self) -> State | None:
-        for path in self._newest_first():
+        for path in sorted(self.folder.glob("[0-9]*.pt"), reverse=True):
             try:
-                return _read(path)
-            except (OSError, RuntimeError, zipfile.BadZipFile, pickle.UnpicklingError):
-                say(f"The checkpoint {path} is damaged, and so it is dropped.")
-                path.unlink(missing_ok=True)
+                data = path.read_bytes()
+            except OSError as error:
+                raise UserError(f"Cannot read the checkpoint {path}: {error.strerror}.") from None
+            if path.stem.endswith(self._checksum(data)):
+                self._last = path
+                return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+            say(f"The checkpoint {path} is damaged, or is another run's. It is passed over.")
         return None
 
     def clear(self) -> None:
@@ -61,12 +66,5 @@ class Checkpoints:
         with suppress(OSError):  # it may hold other runs
             self.folder.parent.rmdir()
 
-    def _newest_first(self) -> list[Path]:
-        return sorted(self.folder.glob("[0-9]*.pt"), reverse=True)
-
-
-def _read(path: Path) -> State:
-    with zipfile.ZipFile(path) as archive:
-        if member := archive.testzip():  # torch writes checksums, but does not check them
-            raise zipfile.BadZipFile(member)
-    return torch.load(path, map_location="cpu", weights_only=True)
+    def _checksum(self, data: bytes) -> str:
+        return digest(self.folder.name, data)

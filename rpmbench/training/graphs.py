@@ -1,6 +1,8 @@
 """Replaying a training step as a CUDA graph: small models wait on Python, not on the GPU."""
 
+import gc
 import os
+import warnings
 from collections.abc import Callable
 
 import torch
@@ -38,6 +40,7 @@ class Replay:
 
     def _record(self, batch: Batch) -> None:
         self._input = Batch(*(tensor.clone() for tensor in batch.tensors()))
+        gc.collect()  # freeing an earlier run's graph during a recording would abort it
         try:
             with torch.cuda.graph(self._graph, stream=self._stream):
                 self._terms = self._step(self._input)
@@ -47,7 +50,8 @@ class Replay:
 
     def _rehearse(self, batch: Batch) -> Terms:
         torch.cuda.synchronize()
-        with torch.cuda.stream(self._stream):
+        with torch.cuda.stream(self._stream), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
             terms = self._step(batch)
         torch.cuda.synchronize()
         return terms

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from rpmbench.nn import gather
+from rpmbench.nn import gather, without_autocast
 
 from .settings import DioSettings
 from .subsets import Subsets
@@ -46,8 +46,9 @@ class Consistency(nn.Module):
         self.spread = mlp(settings.pattern_width, settings.hidden // 2, 1)
         self.centre = nn.Linear(settings.pattern_width, 1, bias=False)
 
+    @without_autocast()  # at first the options' scores differ by less than bf16 can tell
     def forward(self, patterns: Tensor, subsets: Subsets) -> Tensor:
-        patterns = gather(patterns, subsets.circles)
+        patterns = gather(patterns.float(), subsets.circles)
         centre = patterns.mean(-2, keepdim=True)
         scores = self.spread((patterns - centre).abs()) + self.centre(centre)
-        return scores.float().mean((-2, -1))
+        return scores.mean((-2, -1))

@@ -9,8 +9,8 @@ from .settings import DioSettings
 DEPARTURES = (
     "The choice loss is cross-entropy with a margin, as in the authors' code, because Eq. 8 has "
     "no lower bound (solver.loss=literal restores it).",
-    "The paper gives no layer sizes, so they follow the authors' code.",
-    "The paper gives no budget. This recipe has batches of 128 where its source has 500.",
+    "The paper gives no layer sizes, BatchNorm or noise, so they follow the authors' code.",
+    "The paper gives no budget. This recipe clips gradients, and has batches of 128, not 500.",
     "The published RAVEN figures very probably used over 20 times the standard training set.",
 )
 

@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import pytest
 import torch
 
@@ -12,17 +8,22 @@ from tests.rpmbench.training.test_loop import puzzles
 CPU = torch.device("cpu")
 
 
-def test_bf16_is_never_emulated(monkeypatch):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_f": True})
+PROBES = {
+    "torch.cpu.get_capabilities": ({"avx512_bf16": True}, {"avx512_f": True}),
+    "torch.backends.cpu.get_cpu_capability": ("AVX512", "AVX2"),
+    "torch.ops.mkldnn._is_mkldnn_bf16_supported": (True, False),
+}
+
+
+@pytest.mark.parametrize("lacking", PROBES)
+def test_bf16_is_used_where_it_is_native_and_never_emulated(monkeypatch, lacking):
+    for probe, (native, _) in PROBES.items():
+        monkeypatch.setattr(probe, lambda native=native: native)
+    assert [devices.precision(name, CPU) for name in ("auto", "fp32")] == ["bf16", "fp32"]
+    monkeypatch.setattr(lacking, lambda: PROBES[lacking][1])
     assert devices.precision("auto", CPU) == "fp32"
     with pytest.raises(UserError, match="could only emulate"):
         devices.precision("bf16", CPU)
-
-
-def test_a_processor_that_is_held_to_avx2_trains_in_fp32():
-    code = "from rpmbench.devices import *; print(precision('auto', torch.device('cpu')))"
-    held = {**os.environ, "ONEDNN_MAX_CPU_ISA": "AVX2"}
-    assert subprocess.check_output([sys.executable, "-c", code], env=held).strip() == b"fp32"
 
 
 def test_an_unknown_precision_is_refused():

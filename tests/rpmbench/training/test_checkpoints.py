@@ -1,8 +1,8 @@
 import errno
+import pickle
 from pathlib import Path
 
 import pytest
-import torch
 
 from rpmbench import UserError
 from rpmbench.training import Checkpoints, Descent
@@ -88,9 +88,15 @@ def test_a_run_that_diverges_leaves_no_checkpoint(store):
     assert not list(store.iterdir())
 
 
-def test_a_checkpoint_cannot_run_code(tmp_path):
-    torch.save({"anything": Path("but tensors")}, tmp_path / "1.pt")
-    assert Checkpoints(tmp_path).latest() is None
+def test_another_runs_checkpoint_is_never_continued(tmp_path):
+    Checkpoints(tmp_path / "one").save(1, {"step": 1})
+    assert Checkpoints((tmp_path / "one").rename(tmp_path / "other")).latest() is None
+
+
+def test_a_checkpoint_holds_no_objects_that_could_run_code(tmp_path):
+    Checkpoints(tmp_path).save(1, {"anything": Path("but tensors")})
+    with pytest.raises(pickle.UnpicklingError):
+        Checkpoints(tmp_path).latest()
 
 
 def test_a_full_disk_is_named_and_spares_the_last_checkpoint(tmp_path, monkeypatch):

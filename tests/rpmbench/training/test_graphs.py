@@ -2,22 +2,23 @@ import pytest
 import torch
 
 from rpmbench import Recipe
-from rpmbench.training import Learner, descent_stages
-from tests.toys import LinearModel
+from rpmbench.experiment import Experiment
+from rpmbench.training import descent_stages
 
 from .test_loop import puzzles
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_replayed_steps_equal_ordinary_ones():
-    def weights(static):
-        torch.manual_seed(0)
-        learner = Learner(LinearModel(poison=False), {}).cuda()
-        learner.static = static
-        (stage,) = descent_stages(learner, Recipe(steps=8, batch=4, micro_batch=2, warmup=2))
-        batch = puzzles("raven-center", 20, torch.device("cuda"))
-        for index in range(8):
-            stage.step(batch[index % 5 : index % 5 + 4], index)
-        return learner.model.score.weight
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+@pytest.mark.parametrize("preset", ["quick", "paper"])
+def test_replayed_steps_equal_ordinary_ones(preset, precision):
+    def losses(static):
+        experiment = Experiment.named("dio", "diego", "raven-center", preset, "own")
+        learner = experiment.with_settings({"solver.noise": 0}).build(0).cuda()
+        learner.static, learner.precision = static, precision
+        recipe = Recipe(steps=8, batch=4, micro_batch=2, optimiser="muon", lr=3e-4, warmup=8)
+        (stage,) = descent_stages(learner, recipe)
+        batch = puzzles("raven-center", 80, torch.device("cuda"))
+        return [float(stage.step(batch[at % 5 : at % 5 + 4], at)["rule"]) for at in range(8)]
 
-    torch.testing.assert_close(weights(static=True), weights(static=False))
+    assert losses(static=True) == pytest.approx(losses(static=False), rel=0.02)
