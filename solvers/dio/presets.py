@@ -29,7 +29,7 @@ def quick(task: TaskInfo) -> tuple[DioSettings, Recipe]:
         delta=1.0,
     )
     narrow = len(task.configurations) == 1 and not task.columns
-    steps = 2_000 if narrow else 3_000
+    steps = 2_500 if narrow else 3_000
     return settings, Recipe(steps=steps, optimiser="muon", lr=1e-2, weight_decay=0.05, warmup=40)
 
 
