@@ -10,7 +10,7 @@ from torch.utils.checkpoint import checkpoint
 TOKENS_AT_ONCE = {"cpu": 8192}  # what stays in its cache
 
 # Keeps only a function's inputs for the backward pass, which works the rest out again. It stops
-# short of a final linear map, so with cheap steps before that it saves memory almost for free.
+# short of a final linear map, so the time that this costs is small beside the memory it saves.
 _forgetting = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
 
 
@@ -38,19 +38,18 @@ class Layer(nn.Module):
 
     def forward(self, x: Tensor, groups: Tensor | None = None, keep: int | None = None) -> Tensor:
         """See `Transformer.forward`."""
-        normed = self.attention_norm(x)
-        key, value = self.key(normed), self.value(normed)
-        if groups is None:
-            x, query = x[..., :keep, :], self.query(normed[..., :keep, :])
-            attended = _forgetting(self._attend, query, key, value)
-        else:
-            x, query = gather(x, groups[:, :keep]), self.query(normed)
-            attended = _forgetting(self._attend_within, groups, keep, query, key, value)
+        attended = _forgetting(self._attention, x, groups, keep)
+        x = x[..., :keep, :] if groups is None else gather(x, groups[:, :keep])
         x = x.to(attended.dtype) + attended  # so that bf16 stays bf16
         return x + _forgetting(self.mlp_output, _forgetting(self.hidden, x))
 
-    def _attend_within(self, groups: Tensor, keep: int | None, *qkv: Tensor) -> Tensor:
-        return self._attend(*map(gather, qkv, (groups[:, :keep], groups, groups)))
+    def _attention(self, x: Tensor, groups: Tensor | None, keep: int | None) -> Tensor:
+        normed = self.attention_norm(x)
+        key, value = self.key(normed), self.value(normed)
+        if groups is None:
+            return self._attend(self.query(normed[..., :keep, :]), key, value)
+        query = gather(self.query(normed), groups[:, :keep])
+        return self._attend(query, gather(key, groups), gather(value, groups))
 
     def _attend(self, *qkv: Tensor) -> Tensor:
         """On very many short sequences, torch's kernels and copies cost more than the arithmetic.

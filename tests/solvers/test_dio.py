@@ -105,7 +105,7 @@ def test_the_published_form_keeps_little_for_the_backward_pass():
 
     with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
         DioNetwork(preset("paper"))(torch.rand(1, 16, 80, 80))
-    assert sum(storage.nbytes() for storage in kept.values()) < 150e6  # 210 MB without forgetting
+    assert sum(storage.nbytes() for storage in kept.values()) < 100e6  # 210 MB without forgetting
 
 
 @pytest.mark.parametrize("form", ["published", "light"])
