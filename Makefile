@@ -19,6 +19,7 @@ lint: .venv/.dev
 bench: .venv/.product
 	$(BIN)/python benchmarks/data.py
 	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/accuracy.py --objectives choice --seeds 0
 	$(BIN)/python benchmarks/paper.py
 
 .venv/.product: pyproject.toml constraints.txt

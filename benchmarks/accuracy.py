@@ -34,7 +34,7 @@ def measure(task: str, objective: str, seed: int, options: list[str]) -> dict[st
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--tasks", nargs="+", default=["i-raven-center"])
-    parser.add_argument("--objectives", nargs="+", default=["diego", "choice"])
+    parser.add_argument("--objectives", nargs="+", default=["diego"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     asked, options = parser.parse_known_args()
     rows = [

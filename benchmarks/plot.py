@@ -32,7 +32,9 @@ def read(store: Store, others: Path | None) -> Curves:
 
 def draw(curves: Curves, out: Path) -> None:
     size = (4 * len(curves), 4.2)
-    figure, (axes,) = plt.subplots(1, len(curves), figsize=size, sharey=True, squeeze=False)
+    figure, (axes,) = plt.subplots(
+        1, len(curves), figsize=size, sharex=True, sharey=True, squeeze=False
+    )
     for plot, task in zip(axes, sorted(curves), strict=True):
         for label, points in sorted(curves[task].items(), reverse=True):
             plot.plot(*zip(*points, strict=True), ".-", label=label)
