@@ -1,6 +1,6 @@
 """Puzzles, from a task's generators or from the user's files."""
 
-from .batch import Batch
+from .batch import Batch, Judge
 from .dataset import Dataset, open_dataset
 from .files import Arrays, BadFileError, Entry, Puzzle, Reader, load_arrays
 from .generator import Generator, Symbols
@@ -16,6 +16,7 @@ __all__ = [
     "Entry",
     "Generator",
     "Index",
+    "Judge",
     "Puzzle",
     "Puzzles",
     "Reader",

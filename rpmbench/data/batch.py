@@ -1,6 +1,6 @@
 """Puzzles as tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 
@@ -49,3 +49,7 @@ class Batch:
         for multiplier in (0x3F58476D1CE4E5B9, 0x14D049BB133111EB):
             mixed = mixed.bitwise_xor_(mixed >> 31).mul_(multiplier)
         return mixed.bitwise_xor_(mixed >> 31).sum(1)
+
+
+# Given candidates for the ninth panel `[B, K, H, W]`, says which are right: bool `[B, K]`.
+Judge = Callable[[Batch, Tensor], Tensor]

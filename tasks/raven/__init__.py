@@ -10,7 +10,7 @@ from rpmbench import Augmentation, Task, TaskInfo, TaskSettings, hookimpl
 from .vocabulary import DATASETS, FOLDERS, RULES
 
 if TYPE_CHECKING:
-    from rpmbench.data import Generator, Reader
+    from rpmbench.data import Generator, Judge, Reader
 
 # Where each augmentation keeps both the answer and the rule labels. A flip must not move an
 # entity to another slot. A half turn reverses the slots of a grid, and so only a rule's sign.
@@ -44,6 +44,11 @@ class RavenTask(Task):
         from .reader import RavenReader
 
         return RavenReader(self.dataset, self.info.configurations)
+
+    def judge(self) -> Judge:
+        from .judge import RavenJudge
+
+        return RavenJudge(self.info.configurations)
 
 
 @hookimpl

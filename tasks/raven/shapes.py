@@ -1,6 +1,7 @@
 """The geometry and the pixels of one entity, in a slot whose side is a fraction of the panel's."""
 
 import math
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -18,6 +19,7 @@ from .configurations import (
     TRIANGLE,
     TYPE,
     Array,
+    Component,
     Configuration,
 )
 
@@ -76,13 +78,18 @@ def appearance(configuration: Configuration, panels: Array) -> Array:
     """
     looks = panels[..., :ANGLE].copy()
     for component, entities in configuration.parts(looks):
-        halves = [_half_square(component.side, size) for size in SIZES]
-        for size in component.sizes[1:]:
-            if halves[size] == halves[size - 1]:
-                entities[..., SIZE] -= (entities[..., TYPE] == SQUARE) & (
-                    entities[..., SIZE] == size
-                )
+        for size in component.sizes:
+            if (least := sizes_alike(component, size)[0]) != size:
+                squares = (entities[..., TYPE] == SQUARE) & (entities[..., SIZE] == size)
+                entities[..., SIZE][squares] = least
     return looks
+
+
+@cache
+def sizes_alike(component: Component, size: int) -> list[int]:
+    """The sizes at which a square has the same pixels as at `size`."""
+    half = partial(_half_square, component.side)
+    return [other for other in component.sizes if half(other) == half(size)]
 
 
 def _half_square(side: float, size: int) -> int:
