@@ -11,6 +11,7 @@ from .interfaces import (
     Count,
     Needs,
     Objective,
+    Objects,
     Phase,
     Preset,
     Recipe,
@@ -25,14 +26,32 @@ from .interfaces import (
 from .result import Result
 
 if TYPE_CHECKING:
+    from .commands.audit import data_audit
+    from .commands.check import check
+    from .commands.compare import compare
     from .commands.data import data_export, data_import, data_show
     from .commands.eval import eval as eval
+    from .commands.explain import explain
+    from .commands.generate import generate
+    from .commands.heatmap import heatmap
     from .commands.list import list as list
+    from .commands.report import report
     from .commands.run import run
+    from .commands.runs import runs
+    from .commands.sweep import sweep
     from .commands.table import table
+    from .reporting.labelled import load_results
+    from .trained import load_solver
 
-# Each command is imported on first use, as most of them need torch.
-_COMMANDS = ("run", "eval", "table", "list", "data_show", "data_export", "data_import")
+# Each is imported on first use, as most of them need torch.
+_COMMANDS = ("check", "compare", "eval", "explain", "generate", "heatmap", "list", "report", "run", "runs", "sweep", "table")
+_HOMES = {
+    **{name: f"commands.{name}" for name in _COMMANDS},
+    **dict.fromkeys(("data_show", "data_export", "data_import"), "commands.data"),
+    "data_audit": "commands.audit",
+    "load_results": "reporting.labelled",
+    "load_solver": "trained",
+}
 
 # Without `eval` and `list`, which a star import would put over Python's own.
 __all__ = [
@@ -58,11 +77,11 @@ __all__ = [
     "data_show",
     "hookimpl",
     "run",
-    "table",
+    "table", "Objects", "check", "compare", "data_audit", "explain", "generate", "heatmap", "load_results", "load_solver", "report", "runs", "sweep",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _COMMANDS:
+    if name not in _HOMES:
         raise AttributeError(f"module 'rpmbench' has no attribute {name!r}")
-    return getattr(import_module(f".commands.{name.partition('_')[0]}", __name__), name)
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

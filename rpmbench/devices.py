@@ -2,14 +2,15 @@
 
 import ctypes
 import platform
+import random
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, get_args
 
+import numpy as np
 import torch
-from torch import Tensor
 
 from .errors import UserError, unknown
 
@@ -49,18 +50,14 @@ def precision(name: str, device: torch.device) -> Precision:
     return "fp32"
 
 
-def random_state(device: torch.device) -> dict[str, Tensor]:
-    state = {"cpu": torch.get_rng_state()}
+def seed_all(device: torch.device, *entropy: int) -> None:
+    """Seed each generator that a plugin may draw from. `torch.manual_seed` is many times slower."""
+    seed = int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
+    random.seed(seed)
+    np.random.seed(divmod(seed, 2**32))
+    torch.default_generator.manual_seed(seed)
     if device.type != "cpu":
-        state[device.type] = torch.get_device_module(device).get_rng_state(device)
-    return state
-
-
-def set_random_state(device: torch.device, state: Mapping[str, Tensor]) -> None:
-    """The state may be from another kind of device, whose part is then ignored."""
-    torch.set_rng_state(state["cpu"])
-    if device.type != "cpu" and device.type in state:
-        torch.get_device_module(device).set_rng_state(state[device.type], device)
+        torch.get_device_module(device).manual_seed(seed)
 
 
 @contextmanager

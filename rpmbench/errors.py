@@ -19,5 +19,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     """The error for a name that is not among `known`, with the nearest that is."""
     known = sorted(known)
     nearest = difflib.get_close_matches(str(name).lower(), known, n=1)
-    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Known: {', '.join(known) or 'none'}."
+    listed = ", ".join([*known[:60], "…"] if len(known) > 60 else known)
+    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Known: {listed or 'none'}."
     return UserError(f"Unknown {kind} {name!r}. {hint}")
+
+
+def check_range(option: str, value: int, least: int, most: int | None = None) -> None:
+    if value < least or (most is not None and value > most):
+        allowed = f"at least {least}" if most is None else f"from {least} to {most}"
+        raise UserError(f"{option} must be {allowed}, not {value}.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -33,7 +34,7 @@ class Experiment:
     def named(cls, solver: str, objective: str, task: str, preset: str, recipe: str) -> Self:
         """With the preset's settings."""
         plugins = registry()
-        the_solver, the_task = plugins.solvers.find(solver), plugins.tasks.find(task)
+        the_solver, the_task = plugins.solver(solver), plugins.tasks.find(task)
         asked = [plugins.objectives.find(name) for name in sorted(set(objective.split("+")))]
         stack = tuple(one for one in asked if not one.empty)
         if preset not in the_solver.presets:
@@ -56,7 +57,7 @@ class Experiment:
     @classmethod
     def of(cls, run: Result) -> Self:
         """As it was for a stored run."""
-        fresh = cls.named(run.solver, run.objective, run.train_task, run.preset, run.recipe)
+        fresh = cls.named(run.source or run.solver, run.objective, run.train_task, run.preset, run.recipe)
         return replace(fresh, settings=restore(fresh.settings, run.settings))
 
     def with_settings(self, changes: Mapping[str, Any]) -> Self:
@@ -80,22 +81,28 @@ class Experiment:
         return Needs(
             features=frozenset().union(*(part.features for part in parts)),
             supervision=max((part.supervision for part in parts), key=SUPERVISIONS.index),
+            spare=any(part.spare for part in parts),
         )
 
     def code(self) -> str:
         """A hash of all the code that decides the result."""
         plugins = (self.solver, *self.stack, self.task)
-        return code_digest(["rpmbench.training", *(type(one).__module__ for one in plugins)])[:6]
+        return code_digest(["rpmbench.training", *(name for one in plugins for name in one.modules)])[:6]
 
     def build(self, seed: int) -> Learner:
         """The untrained model with its objectives, on the CPU, so that any device starts alike."""
+        import numpy as np
         import torch
 
-        from .nn import TokenNetwork
+        from .nn import TokenNetwork, as_model
         from .training import Learner
 
         torch.manual_seed(seed)
-        model = self.solver.build(self.settings["solver"], self.task.info, self.needs)
+        random.seed(seed)
+        np.random.seed(divmod(seed, 2**32))
+        model = as_model(self.solver.build(self.settings["solver"], self.task.info, self.needs))
+        if self.stack and not isinstance(model, TokenNetwork):
+            raise UserError(f"{self.solver.name} lists tokens, but builds no TokenNetwork.")
         modules = {
             one.name: one.build(
                 self.settings[one.name], cast(TokenNetwork, model).shape, self.task.info
@@ -109,12 +116,13 @@ class Experiment:
             if missing := sorted((one.needs.features | {"tokens"}) - self.solver.features):
                 raise UserError(
                     f"The objective {one.name} needs {' and '.join(missing)}, which the solver "
-                    f"{self.solver.name} does not offer. Its model must be a TokenNetwork, and "
-                    "its `features` must list them."
+                    f"{self.solver.name} does not offer. Use --objective choice, or make its model a "
+                    "rpmbench.nn.TokenNetwork, with `encoder`, `shape` and `reason` (a Solver class "
+                    "must also list them in `features`)."
                 )
-        labels = ["answers", "rules"] if self.task.info.rules else ["answers"]
+        labelled = {"answers": True, "rules": self.task.info.rules, "attributes": self.task.info.objects}
         for part in (self.solver, *self.stack):
-            if part.needs.supervision not in labels:
+            if not labelled[part.needs.supervision]:
                 raise UserError(
                     f"{part.name} learns from {part.needs.supervision}, "
                     f"which the task {self.task.name} does not label."

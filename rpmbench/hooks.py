@@ -1,6 +1,7 @@
-"""The pluggy hooks through which every task, solver and objective registers."""
+"""The pluggy hooks through which every task, solver and objective registers, and one for logs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 import pluggy
 
@@ -17,8 +18,8 @@ def rpmbench_tasks() -> Iterable[Task]:
 
 
 @hookspec
-def rpmbench_solvers() -> Iterable[Solver]:
-    """The solvers that a plugin offers."""
+def rpmbench_solvers() -> Iterable[Solver | type]:
+    """The solvers that a plugin offers. The class of an `nn.Module` will do for one."""
     return ()
 
 
@@ -26,3 +27,8 @@ def rpmbench_solvers() -> Iterable[Solver]:
 def rpmbench_objectives() -> Iterable[Objective]:
     """The objectives that a plugin offers."""
     return ()
+
+
+@hookspec
+def rpmbench_metrics(run: str, store: Path, point: Mapping[str, float | str]) -> None:
+    """Called during training with each line of the run's `metrics.jsonl`."""

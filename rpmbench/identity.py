@@ -6,6 +6,7 @@ import json
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
@@ -14,7 +15,7 @@ from .errors import UserError
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 # These import the whole harness or decide nothing about a result.
-_BYSTANDERS = {"rpmbench", "rpmbench.errors", "rpmbench.hooks", "rpmbench.progress"}
+_BYSTANDERS = {"rpmbench", "rpmbench.errors", "rpmbench.hooks", "rpmbench.progress", "rpmbench.workspace"}
 _LOADED: dict[str, tuple[ModuleSpec | None, str]] = {}  # each module as it was first hashed
 
 
@@ -42,12 +43,17 @@ def code_digest(modules: Iterable[str]) -> str:
         spec = _spec(name)
         if spec is None or not spec.origin or not spec.origin.endswith(".py"):
             continue
-        if name.partition(".")[0] in packages or not _is_library(Path(spec.origin)):
-            tree = ast.parse(Path(spec.origin).read_bytes())
-            outlines[name] = digest(_outline(tree))
+        if name.partition(".")[0] in packages or not is_library(Path(spec.origin)):
+            outlines[name], imported = _read(Path(spec.origin).read_bytes(), spec.parent)
             _check_current(spec, outlines[name])
-            queue.extend(_imports(tree, spec.parent))
-    return digest(outlines)
+            queue.extend(imported)
+    return digest(sorted(outlines.values()))  # a file may be loaded under more than one name
+
+
+@lru_cache(maxsize=1024)
+def _read(source: bytes, package: str | None) -> tuple[str, list[str]]:
+    tree = ast.parse(source)
+    return digest(_outline(tree)), list(_imports(tree, package))
 
 
 def _check_current(spec: ModuleSpec, outline: str) -> None:
@@ -75,7 +81,7 @@ def _spec(name: str) -> ModuleSpec | None:
     return PathFinder.find_spec(name, folders) if folders else None
 
 
-def _is_library(path: Path) -> bool:
+def is_library(path: Path) -> bool:
     return "site-packages" in path.parts or any(map(path.is_relative_to, _LIBRARIES))
 
 

@@ -13,7 +13,7 @@ from annotated_types import Ge, Gt, Le, Lt
 from .errors import UserError
 
 if TYPE_CHECKING:
-    from .data import Generator, Reader
+    from .data import Generator, Judge, Reader
     from .nn import Model, ObjectiveModule, TokenShape
     from .training import Learner, Stage
 
@@ -41,6 +41,22 @@ class Rules:
     slots: tuple[str, ...]
     factors: Mapping[str, tuple[str, ...]]
 
+    def spell(self, label: Sequence[Sequence[int]]) -> dict[str, dict[str, str]]:
+        """One puzzle's label in words, by slot and then by factor."""
+        return {
+            slot: {name: self.factors[name][at] for name, at in zip(self.factors, row, strict=True)}
+            for slot, row in zip(self.slots, label, strict=True)
+            if row[0] >= 0
+        }
+
+
+@dataclass(frozen=True)
+class Objects:
+    """A task's object labels. Each slot of a panel has a level of each attribute, or -1 in all."""
+
+    slots: int
+    attributes: tuple[str, ...]
+
 
 @dataclass(frozen=True)
 class TaskInfo:
@@ -49,7 +65,9 @@ class TaskInfo:
     family: str  # a trained solver can be scored on any task of its family
     configurations: tuple[str, ...]
     rules: Rules | None = None
+    train_size: int = 6_000  # of the standard training split, for recipes that count epochs
     columns: bool = False  # whether rules also run down the columns
+    objects: Objects | None = None  # if it can say what each panel holds
     # For each augmentation, the configurations in which it keeps the answer and the rule labels.
     augmentations: Mapping[Augmentation, tuple[str, ...]] = field(default_factory=dict)
 
@@ -75,7 +93,7 @@ class Recipe:
     steps: Annotated[int, Ge(0)] = 3_000
     batch: Count = 32
     micro_batch: Count = 32  # the most puzzles in one forward pass, and so what BatchNorm sees
-    optimiser: Literal["adamw", "muon"] = "adamw"
+    optimiser: Literal["adam", "adamw", "muon"] = "adamw"
     lr: Amount = 2e-3
     betas: tuple[Annotated[float, Ge(0), Lt(1)], Annotated[float, Ge(0), Lt(1)]] = (0.9, 0.98)
     weight_decay: Amount = 0.01
@@ -91,8 +109,9 @@ class Recipe:
 class Needs:
     """What a part requires of the others. It is checked before any work."""
 
-    features: frozenset[str] = frozenset()  # of the solver: "tokens", "patterns", "token-scores"
+    features: frozenset[str] = frozenset()  # of the solver: "tokens", "patterns"
     supervision: Supervision = "answers"  # of the task
+    spare: bool = False  # a second half for each token, if the solver can give one
 
 
 @dataclass(frozen=True)
@@ -106,6 +125,15 @@ class Plugin:
     name: str
     summary: str = ""
     needs: Needs = Needs()
+
+    @property
+    def modules(self) -> list[str]:
+        """Those whose source, with all that they import, goes into a run's id."""
+        return [type(self).__module__]
+
+    def departures(self, preset: Preset) -> Sequence[str]:
+        """Where a preset departs from the publication that it follows."""
+        return ()
 
 
 class Task(Plugin):
@@ -122,20 +150,21 @@ class Task(Plugin):
         """What makes sense of the files given with `--data`."""
         raise UserError(f"Task {self.name} has no file format. Leave out --data.")
 
+    def judge(self) -> Judge | None:
+        """What can tell from the rules alone whether a drawn answer is right."""
+        return None
+
 
 class Solver(Plugin, ABC):
     """A way to score the eight options of a puzzle."""
 
     features: frozenset[str] = frozenset()  # what its model offers to objectives
     presets: tuple[Preset, ...] = PRESETS
+    source: str | None = None  # "path/to/file.py:ClassName", if it was loaded that way
 
     def preset(self, preset: Preset, task: TaskInfo) -> tuple[Any, Recipe]:
         """Its `solver.*` settings, as a frozen dataclass, and its `train.*` settings."""
         return NoSettings(), Recipe()
-
-    def departures(self, preset: Preset) -> Sequence[str]:
-        """Where a preset departs from the publication that it follows."""
-        return ()
 
     @abstractmethod
     def build(self, settings: Any, task: TaskInfo, needs: Needs) -> Model:
@@ -150,6 +179,9 @@ class Solver(Plugin, ABC):
 
 class Objective(Plugin):
     """Something more to learn from than the answer. This base class adds nothing."""
+
+    # Set if it is the learned judge of drawn answers: the solver that it is then trained with.
+    verifies_with: str | None = None
 
     def preset(self, preset: Preset, task: TaskInfo) -> Any:
         """Its `<name>.*` settings, as a frozen dataclass."""

@@ -1,15 +1,20 @@
-"""A puzzle as a picture: the matrix on the left, and the options on the right."""
+"""Puzzles, and answers that were drawn for them, as pictures."""
+
+from collections.abc import Mapping
+from textwrap import wrap
 
 import numpy as np
+import xarray as xr
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 SIDE, GAP = 160, 14
 PITCH = SIDE + GAP
-FRAME, ANSWER = "#9aa0a6", "#188038"
+FRAME, ANSWER, WRONG, EXPECTED = "#9aa0a6", "#188038", "#d93025", "#1a73e8"
 
 
-def draw_puzzle(images: NDArray[np.uint8], answer: int) -> Image.Image:
+def draw_puzzle(images: NDArray[np.uint8], answer: int, chosen: int | None = None) -> Image.Image:
+    """The matrix on the left, and the options on the right."""
     picture = Image.new("RGB", (7 * PITCH + 5 * GAP, 3 * PITCH + GAP), "white")
     pen = ImageDraw.Draw(picture)
 
@@ -29,8 +34,58 @@ def draw_puzzle(images: NDArray[np.uint8], answer: int) -> Image.Image:
         frame(*corner)
     frame(left, top)
     pen.text((left + SIDE / 2, top + SIDE / 2), "?", FRAME, anchor="mm", font_size=64)
+    if chosen is not None:
+        frame(*options[chosen], WRONG, width=4)
     frame(*options[answer], ANSWER, width=4)
     for number, (left, top) in enumerate(options):
         colour = ANSWER if number == answer else FRAME
         pen.text((left + SIDE / 2, top + SIDE + 8), str(number), colour, anchor="mt", font_size=20)
+    return picture
+
+
+def draw_explanation(
+    images: NDArray[np.uint8], answer: int, ninth: NDArray[np.uint8], text: str
+) -> Image.Image:
+    """The puzzle with the expected panel in its ninth place, and the words beneath it."""
+    from matplotlib.font_manager import findfont  # slow to import
+
+    puzzle, corner = draw_puzzle(images, answer), GAP + 2 * PITCH
+    puzzle.paste(Image.fromarray(ninth).resize((SIDE, SIDE)), (corner, corner))
+    box = (corner - 3, corner - 3, corner + SIDE + 2, corner + SIDE + 2)
+    ImageDraw.Draw(puzzle).rectangle(box, outline=EXPECTED, width=3)
+    lines = [part for line in text.splitlines() for part in wrap(line, 130, subsequent_indent=" " * 14)]
+    picture = Image.new("RGB", (puzzle.width, puzzle.height + 20 * len(lines) + GAP), "white")
+    picture.paste(puzzle)
+    pen, font = ImageDraw.Draw(picture), ImageFont.truetype(findfont("DejaVu Sans Mono"), 15)
+    for number, line in enumerate(lines):
+        pen.text((GAP, puzzle.height + 20 * number), line, "black", font)
+    return picture
+
+
+def draw_answers(groups: Mapping[str, xr.Dataset], puzzles: int = 4, draws: int = 4) -> Image.Image:
+    """From a generation's groups: each context, its drawn answers as judged, and the true one."""
+    pictures = groups["pictures"].isel(puzzle=slice(puzzles), draw=slice(draws))
+    judge = next((name for name in groups if name != "pictures"), None)
+    small, top_margin = SIDE // 3, 2 * GAP
+    first = 3 * (small + 2) + 3 * GAP
+    last = first + pictures.sizes["draw"] * PITCH + GAP
+    picture = Image.new("RGB", (last + PITCH, top_margin + pictures.sizes["puzzle"] * PITCH), "white")
+    pen = ImageDraw.Draw(picture)
+
+    def place(image: NDArray[np.uint8], left: int, top: int, side: int, colour: str = FRAME) -> None:
+        picture.paste(Image.fromarray(image).resize((side, side), Image.Resampling.BOX), (left, top))
+        width = 1 if colour == FRAME else 3
+        pen.rectangle((left, top, left + side - 1, top + side - 1), outline=colour, width=width)
+
+    verdict = f" (green: accepted by the {judge} judge)" if judge else ""
+    for left, title in ((GAP, "context"), (first, f"drawn{verdict}"), (last, "true answer")):
+        pen.text((left, GAP // 2), title, "#3c4043", font_size=15)
+    for row in range(pictures.sizes["puzzle"]):
+        own, top = pictures.isel(puzzle=row), top_margin + row * PITCH
+        for index, image in enumerate(own["context"].values):
+            place(image, GAP + index % 3 * (small + 1), top + index // 3 * (small + 1), small)
+        for index, image in enumerate(own["drawn"].values):
+            colour = FRAME if not judge else ANSWER if groups[judge]["accepted"][row, index] else WRONG
+            place(image, first + index * PITCH, top, SIDE, colour)
+        place(own["answer"].values, last, top, SIDE)
     return picture

@@ -17,6 +17,15 @@ def say(message: str) -> None:
     _console.print(message, soft_wrap=True)
 
 
+@contextmanager
+def silenced(quiet: bool = True) -> Iterator[None]:
+    usual, _console.quiet = _console.quiet, _console.quiet or quiet
+    try:
+        yield
+    finally:
+        _console.quiet = usual
+
+
 class Bar:
     """How far a job has come, and how long it has left."""
 

@@ -11,7 +11,7 @@ import safetensors.torch
 import torch
 import xarray as xr
 
-from . import devices
+from . import devices, ranks
 from .errors import UserError
 from .interfaces import TaskInfo
 from .training import Columns, History, Learner
@@ -68,12 +68,16 @@ def model(learner: Learner, trained_on: torch.Tensor) -> xr.Dataset:
     return xr.Dataset({"weights": ("byte", weights), "trained_on": ("context", trained_on.numpy())})
 
 
-def load_weights(learner: Learner, stored: xr.Dataset, run: str) -> None:
+def weights(stored: xr.Dataset) -> dict[str, torch.Tensor]:
+    return safetensors.torch.load(stored["weights"].values.tobytes())
+
+
+def load_weights(module: torch.nn.Module, state: Mapping[str, torch.Tensor], origin: str) -> None:
     try:
-        learner.load_state_dict(safetensors.torch.load(stored["weights"].values.tobytes()))
-    except (RuntimeError, safetensors.SafetensorError) as error:
-        reason = " ".join(str(error).split())[:300]
-        raise UserError(f"The weights of run {run} do not fit its solver: {reason}") from None
+        module.load_state_dict(state)
+    except RuntimeError as error:
+        reason = " ".join(str(error).split())[:400]
+        raise UserError(f"The weights of {origin} do not fit: {reason}") from None
 
 
 def provenance(device: torch.device, precision: str) -> Mapping[str, Any]:
@@ -83,6 +87,7 @@ def provenance(device: torch.device, precision: str) -> Mapping[str, Any]:
         "environment": {
             "device": device.type,
             "hardware": devices.hardware(device),
+            "processes": str(ranks.size()),
             "precision": precision,
             "platform": platform.platform(),
             "python": platform.python_version(),

@@ -1,15 +1,18 @@
 """Finding the installed plugins. One that is broken never takes the others with it."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.metadata import entry_points
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import pluggy
 
 from . import hooks
+from .adapters import as_solver
 from .errors import UserError, unknown
 from .interfaces import Objective, Plugin, Solver, Task
+from .scripts import names_a_file, solver_from_file
 
 P = TypeVar("P", bound=Plugin)
 
@@ -17,16 +20,21 @@ P = TypeVar("P", bound=Plugin)
 class Catalogue(Generic[P]):
     """The plugins of one kind, by name."""
 
-    def __init__(self, kind: str) -> None:
-        self.kind = kind
-        self.offers: dict[str, dict[str, P]] = defaultdict(dict)  # by name, then by entry point
+    def __init__(self, base: type[P], failures: dict[str, str]) -> None:
+        self.base, self.kind = base, base.__name__.lower()
+        self.offers: dict[str, list[tuple[str, P]]] = defaultdict(list)  # each with its origin
+        self._failures = failures
+
+    def __iter__(self) -> Iterator[P]:
+        return (plugin for offers in self.offers.values() for _, plugin in offers)
 
     def find(self, wanted: str) -> P:
         if wanted not in self.offers:
-            raise unknown(self.kind, wanted, self.offers)
-        plugin, *rivals = self.offers[wanted].values()
+            broken = "".join(f" {name} is broken: {why}" for name, why in self._failures.items())
+            raise UserError(f"{unknown(self.kind, wanted, self.offers)}{broken}")
+        (_, plugin), *rivals = self.offers[wanted]
         if rivals:
-            origins = " and ".join(self.offers[wanted])
+            origins = " and ".join(origin for origin, _ in self.offers[wanted])
             raise UserError(f"The {self.kind} {wanted!r} comes from {origins}. Keep only one.")
         return plugin
 
@@ -35,26 +43,48 @@ class Registry:
     """Everything that the `rpmbench` entry points offer."""
 
     def __init__(self) -> None:
-        self.solvers = Catalogue[Solver]("solver")
-        self.objectives = Catalogue[Objective]("objective")
-        self.tasks = Catalogue[Task]("task")
-        self.catalogues = (self.solvers, self.objectives, self.tasks)
         self.failures: dict[str, str] = {}
+        self.solvers = Catalogue(Solver, self.failures)  # type: ignore[type-abstract]
+        self.objectives = Catalogue(Objective, self.failures)
+        self.tasks = Catalogue(Task, self.failures)
+        self.catalogues: tuple[Catalogue[Any], ...] = (self.solvers, self.objectives, self.tasks)
+        self.loggers: dict[str, Callable[..., object]] = {}
         for point in entry_points(group="rpmbench"):
             try:
                 self._add(point.value, point.load())
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self.failures[point.value] = f"{type(error).__name__}: {error}"
+
+    def solver(self, name: str) -> Solver:
+        """An installed solver, or one given as `file.py:ClassName`."""
+        return solver_from_file(name) if names_a_file(name) else self.solvers.find(name)
 
     def _add(self, origin: str, module: object) -> None:
         manager = pluggy.PluginManager("rpmbench")  # one each, so that errors have an owner
         manager.add_hookspecs(hooks)
         manager.register(module)
         manager.check_pending()
-        for catalogue in self.catalogues:
-            for plugins in getattr(manager.hook, f"rpmbench_{catalogue.kind}s")():
-                for plugin in plugins:
-                    catalogue.offers[plugin.name][origin] = plugin
+        offered = [
+            (catalogue, _checked(catalogue, offer))
+            for catalogue in self.catalogues
+            for offers in getattr(manager.hook, f"rpmbench_{catalogue.kind}s")()
+            for offer in offers
+        ]
+        for catalogue, plugin in offered:  # only now, so that it registers all or nothing
+            catalogue.offers[plugin.name].append((origin, plugin))
+        if manager.hook.rpmbench_metrics.get_hookimpls():
+            self.loggers[origin] = manager.hook.rpmbench_metrics
+
+
+def _checked(catalogue: Catalogue[Any], offer: object) -> Plugin:
+    plugin: Any = as_solver(offer) if catalogue.base is Solver else offer
+    if not isinstance(plugin, catalogue.base):
+        raise TypeError(f"{offer!r} is not an instance of rpmbench.{catalogue.base.__name__}")
+    if not isinstance(plugin.name, str) or not plugin.name or {"+", ","} & set(plugin.name):
+        raise ValueError(f"the name {plugin.name!r} must be text without + or commas")
+    if catalogue.base is Objective and plugin.name in ("solver", "train", "task"):
+        raise ValueError(f"the name {plugin.name!r} is taken by other settings")
+    return plugin
 
 
 @cache

@@ -1,7 +1,7 @@
-"""The summary of a run or an evaluation: what the commands return, and the store's attributes."""
+"""The summary of each kind of group: what the commands return, and the store's attributes."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 
 @dataclass(frozen=True)
@@ -11,7 +11,11 @@ class Result:
 
     # What was trained
     solver: str
+    source: str | None  # "path/to/file.py:ClassName", if the solver is not installed
     objective: str
+    auxiliary: bool  # a verifier, which tables leave out
+    init: str | None  # the run or file whose weights it started from
+    lineage: str | None  # the same in words, and alike for every seed
     preset: str
     recipe: str
     seed: int
@@ -53,3 +57,44 @@ class Result:
     @property
     def is_evaluation(self) -> bool:
         return self.id != self.run
+
+
+@dataclass(frozen=True)
+class Generation:
+    """How well a run draws its answers."""
+
+    id: str
+    run: str
+    task: str
+    data: str
+    n: int
+    draws: int  # for each puzzle. Accuracy counts the first alone.
+    greedy: bool
+    symbolic_accuracy: float | None  # if the task has a judge
+    verifier_accuracy: float | None  # if a verifier was asked for
+    verifier: str | None  # its run
+    distinct: dict[str, float]  # by judge: different accepted answers among a puzzle's draws
+    controls: dict[str, dict[str, float]]  # by judge: its acceptance of panels that were not drawn
+    seconds: float
+    finished: str
+    environment: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Heatmap:
+    """How alike a run's patterns are for puzzles with the same rules."""
+
+    id: str
+    run: str
+    task: str
+    rules: str  # of the class that was looked at
+    n: int  # puzzles of that class, and as many of others
+    within: float  # the mean cosine similarity of two puzzles of the class
+    between: float  # of one of them and one of another class
+    seconds: float
+    finished: str
+    environment: dict[str, str]
+
+
+Summary = Result | Generation | Heatmap
+KINDS: dict[str, type[Summary]] = {kind.__name__: kind for kind in get_args(Summary)}

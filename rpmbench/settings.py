@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Any, get_origin, get_type_hints
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from .errors import UserError, unknown
 
@@ -59,7 +59,7 @@ def _convert(key: str, value: Any, hint: Any) -> Any:
     from pydantic import TypeAdapter, ValidationError  # slow to import, and seldom needed
 
     given = value
-    if isinstance(value, str) and get_origin(hint) is tuple:
+    if isinstance(value, str) and takes_a_list(hint):
         given = [item.strip() for item in value.split(",") if item.strip()]
     try:
         return TypeAdapter(hint).validate_python(given)
@@ -67,3 +67,7 @@ def _convert(key: str, value: Any, hint: Any) -> Any:
         reasons = dict.fromkeys(problem["msg"] for problem in error.errors())
         expected = ", or ".join(reason.replace("Input should", "it should") for reason in reasons)
         raise UserError(f"The setting {key} cannot be {value!r}: {expected}.") from None
+
+
+def takes_a_list(hint: Any) -> bool:
+    return get_origin(get_args(hint)[0] if get_origin(hint) is Annotated else hint) is tuple

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import json
-import shutil
+import os
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from .errors import UserError, unknown
 from .interfaces import PathLike
 from .progress import say
-from .result import Result
+from .result import KINDS, Result, Summary
+from .workspace import Workspace, make_folder, remove_folder, write_whole
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -23,67 +24,101 @@ if TYPE_CHECKING:
 FORMAT = 1
 DEFAULT = "results"
 UNFINISHED = ".unfinished"
+_FIELDS = {kind: [field.name for field in fields(kind)] for kind in KINDS.values()}
+
+S = TypeVar("S", bound=Summary)
 
 
 class Store:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path).expanduser()
 
-    def ids(self, unfinished: bool = False) -> list[str]:
-        """Those of every group. Names that start with a dot are still being written."""
-        groups = {file.parent.name for file in self.path.glob("*/zarr.json")}
-        if unfinished:
-            groups |= {folder.name for folder in self.path.glob(f"{UNFINISHED}/*")}
-        return sorted(name for name in groups if not name.startswith("."))
+    def ids(self, start: str = "", unfinished: bool = False) -> list[str]:
+        """Those of the groups, and if asked of the unfinished runs, that start so."""
+        folders = [self.path, self.path / UNFINISHED] if unfinished else [self.path]
+        return sorted({name for folder in folders for name in _folders(folder, start)})
 
-    def get(self, id: str) -> Result | None:
-        """A group's summary. It is read as plain JSON, because zarr is slow to import."""
-        file = self.path / id / "zarr.json"
-        if not file.parent.exists():
+    def summary(self, id: str) -> Summary | None:
+        """A group's attributes. They are read as plain JSON, because zarr is slow to import."""
+        folder = self.path / id
+        if not folder.exists():
             return None
         try:
-            attributes = json.loads(file.read_bytes())["attributes"]
+            attributes = json.loads((folder / "zarr.json").read_bytes())["attributes"]
             if (found := attributes["rpmbench_format"]) > FORMAT:
-                raise UserError(f"{file.parent} has the newer format {found}. Upgrade rpmbench.")
-            return Result(**{field.name: attributes[field.name] for field in fields(Result)})
+                raise UserError(f"{folder} has the newer format {found}. Upgrade rpmbench.")
+            if attributes["id"] != id:
+                raise ValueError(f"it holds {attributes['id']}, and must have that name")
+            kind = KINDS[attributes["kind"]]
+            return kind(*(attributes[name] for name in _FIELDS[kind]))
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise DamagedError(file.parent, error) from None
+            raise DamagedError(folder, error) from None
 
-    def results(self) -> Iterator[Result]:
+    def get(self, id: str, kind: type[S] = Result) -> S | None:  # type: ignore[assignment]
+        summary = self.summary(id)
+        return summary if isinstance(summary, kind) else None
+
+    def summaries(self) -> list[Summary]:
+        """Every group's, but for the damaged ones, which are named."""
+        if not self.path.is_dir():
+            raise UserError(f"There is no store at {self.path}. Start one with `rpmbench run`.")
+        found = []
         for id in self.ids():
-            try:
-                yield from filter(None, [self.get(id)])
-            except DamagedError as error:
-                say(f"Left out: {error}")
+            with leaving_out_damage():
+                found.append(self.summary(id))
+        return [summary for summary in found if summary]
+
+    def resolve(self, name: str, unfinished: bool = False) -> str:
+        """This id, or the only one that starts so."""
+        matches = self.ids(name, unfinished) if name else []
+        if len(matches) > 1 and name not in matches:
+            raise UserError(f"Several runs start with {name!r}: {', '.join(matches[:10])}.")
+        if matches:
+            return matches[0]
+        if name and (waiting := self.ids(name, unfinished=True)):
+            raise UserError(f"Run {waiting[0]} is not finished. Repeat its command to continue it.")
+        if ids := self.ids(unfinished=unfinished):
+            raise unknown("run", name, ids)
+        raise UserError(f"There are no runs in {self.path}. Name another store with --store.")
 
     def find(self, name: str) -> Result:
-        """The run with this id, or with the only id that starts so."""
-        ids = self.ids()
-        if not ids:
-            raise UserError(f"There are no runs in {self.path}. Name another store with --store.")
-        matches = [id for id in ids if name and id.startswith(name)]
-        if len(matches) > 1:
-            raise UserError(f"Several runs start with {name!r}: {', '.join(matches)}.")
-        if not matches or not (result := self.get(matches[0])):
-            raise unknown("run", name, ids)
-        return result
+        """A run or an evaluation, by its id or the start of it."""
+        if result := self.get(id := self.resolve(name)):
+            return result
+        raise UserError(f"{id} is neither a run nor an evaluation.")
 
-    def load(self, id: str, group: str) -> xr.Dataset:
+    def find_run(self, name: str) -> Result:
+        """The run of that name, or the one that the group of that name was made from."""
+        summary = self.summary(self.resolve(name))
+        return self.find(summary.run if summary else name)
+
+    def groups(self, id: str) -> list[str]:
+        return sorted(_folders(self.path / id))
+
+    def load(self, id: str, group: str, names: Sequence[str] | None = None) -> xr.Dataset:
+        """All of a group's variables, or those in `names` that it has."""
         import xarray as xr
         import zarr
 
         run = zarr.storage.LocalStore(self.path / id, read_only=True)  # a path might read as a URL
         try:
-            for name, array in zarr.open_group(run, mode="r", path=group).arrays():
-                if array.nchunks_initialized < array.nchunks:  # zarr would read zeros
-                    raise FileNotFoundError(f"a chunk of {group}/{name} is missing")
-            return xr.open_zarr(run, group, chunks=None, consolidated=False).load()
+            self._check_whole(id, group)
+            opened = xr.open_zarr(run, group, chunks=None, consolidated=False)
+            return (opened[[one for one in names if one in opened]] if names else opened).load()
         except (OSError, ValueError, KeyError, RuntimeError) as error:
             raise DamagedError(self.path / id, error) from None
 
-    def unfinished(self, id: str) -> Path:
-        """The folder for a run's checkpoints."""
-        return self.path / UNFINISHED / id
+    def _check_whole(self, id: str, group: str) -> None:
+        """zarr would read a missing chunk as zeros, and pass over a missing array."""
+        listed = json.loads((self.path / id / "zarr.json").read_bytes())["attributes"]["files"]
+        if group not in listed:
+            raise KeyError(f"it has no group {group}")
+        for file in listed[group]:
+            if not (self.path / id / group / file).is_file():
+                raise FileNotFoundError(f"{group}/{file} is missing")
+
+    def workspace(self, id: str) -> Workspace:
+        return Workspace(self.path / UNFINISHED / id)
 
     def check_writable(self) -> None:
         """Fail now rather than after the training, and leave no trace."""
@@ -91,35 +126,36 @@ class Store:
         with self._writing():
             tempfile.TemporaryFile(dir=nearest).close()
 
-    def publish(self, result: Result, groups: Mapping[str, xr.Dataset]) -> None:
-        import zarr
-        from zarr.codecs import ZstdCodec
-
-        aside = self.path / f".{result.id}.{uuid.uuid4().hex}"
+    def publish(self, summary: S, groups: Mapping[str, xr.Dataset]) -> S:
+        """Gives what is then in the store: another process's, if it got there first."""
+        aside = self.path / UNFINISHED / f".{summary.id}.{uuid.uuid4().hex}"
         try:
             with self._writing():
-                run = zarr.storage.LocalStore(aside)
-                zarr.create_group(run, attributes={"rpmbench_format": FORMAT, **asdict(result)})
-                for name, group in groups.items():
-                    checked = {"compressors": [ZstdCodec(checksum=True)]}
-                    group.to_zarr(
-                        run,
-                        group=name,
-                        mode="a",
-                        encoding=dict.fromkeys(group.variables, checked),
-                        consolidated=False,
-                        write_empty_chunks=True,
-                    )
+                make_folder(aside)
+                _write(aside, summary, groups)
                 if not (self.path / "zarr.json").exists():
                     root = {"zarr_format": 3, "node_type": "group", "attributes": {}}
-                    (self.path / "zarr.json").write_text(json.dumps(root))
-                try:
-                    aside.rename(self.path / result.id)
-                except OSError:
-                    if self.get(result.id) is None:  # or else the same run got there first
-                        raise
+                    write_whole(self.path / "zarr.json", json.dumps(root).encode())
+                aside.rename(self.path / summary.id)
+        except UserError:
+            if first := self.get(summary.id, type(summary)):
+                return first
+            raise
         finally:
-            shutil.rmtree(aside, ignore_errors=True)
+            remove_folder(aside)
+        for leftover in (self.path / UNFINISHED).glob(f".{summary.id}.*"):  # of a killed process
+            remove_folder(leftover)
+        return summary
+
+    def remove(self, id: str) -> None:
+        """By a rename first, so that no reader finds half of it."""
+        with self._writing():
+            if (self.path / id).exists():
+                aside = self.path / UNFINISHED / f".{id}.{uuid.uuid4().hex}"
+                make_folder(aside)
+                (self.path / id).rename(aside / id)
+                remove_folder(aside)
+            self.workspace(id).clear()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -132,3 +168,37 @@ class Store:
 class DamagedError(UserError):
     def __init__(self, group: Path, cause: Exception) -> None:
         super().__init__(f"{group} is damaged or is not a run ({type(cause).__name__}: {cause}).")
+
+
+@contextmanager
+def leaving_out_damage() -> Iterator[None]:
+    try:
+        yield
+    except DamagedError as error:
+        say(f"Left out: {error}")
+
+
+def _write(folder: Path, summary: Summary, groups: Mapping[str, xr.Dataset]) -> None:
+    import zarr
+    from zarr.codecs import ZstdCodec
+
+    run, files = zarr.storage.LocalStore(folder), {}
+    for name, group in groups.items():
+        encoding = dict.fromkeys(group.variables, {"compressors": [ZstdCodec(checksum=True)]})  # noqa: RUF024
+        group.to_zarr(
+            run, group=name, mode="a", encoding=encoding, consolidated=False, write_empty_chunks=True
+        )
+        own = (file for file in (folder / name).rglob("*") if file.is_file())
+        files[name] = sorted(file.relative_to(folder / name).as_posix() for file in own)
+    about = {"rpmbench_format": FORMAT, "kind": type(summary).__name__, "files": files}
+    zarr.open_group(run, mode="a").update_attributes({**about, **asdict(summary)})
+
+
+def _folders(parent: Path, start: str = "") -> list[str]:
+    """Names that start with a dot are not groups, or not yet."""
+    try:
+        with os.scandir(parent) as entries:
+            names = [one.name for one in entries if one.name.startswith(start) and one.is_dir()]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return [name for name in names if not name.startswith(".")]

@@ -71,5 +71,5 @@ def store(tmp_path):
 @pytest.fixture
 def toys(monkeypatch):
     """Registers the plugins of `tests.toys`."""
-    monkeypatch.setitem(registry().solvers.offers, "linear", {"toys": Linear()})
-    monkeypatch.setitem(registry().objectives.offers, "shrink", {"toys": Shrink()})
+    monkeypatch.setitem(registry().solvers.offers, "linear", [("toys", Linear())])
+    monkeypatch.setitem(registry().objectives.offers, "shrink", [("toys", Shrink())])

@@ -27,6 +27,18 @@ class Diego(Objective):
         return DiegoModule(settings, shape, task.rules)
 
 
+class DiegoVerifier(Diego):
+    name = "verifier"
+    summary = "DIEGO that also refuses wrong options, for `generate --verifier train`"
+    verifies_with = "dio"
+
+    def build(self, settings: DiegoSettings, shape: TokenShape, task: TaskInfo) -> ObjectiveModule:
+        from .verifier import VerifierModule
+
+        assert task.rules, "`needs` asks for them"
+        return VerifierModule(settings, shape, task.rules)
+
+
 @hookimpl
 def rpmbench_objectives() -> list[Objective]:
-    return [Diego()]
+    return [Diego(), DiegoVerifier()]

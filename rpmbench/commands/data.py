@@ -15,8 +15,9 @@ import torch
 from ..data import open_dataset
 from ..data.files import mark_exported, open_cache
 from ..data.generated import Stream
-from ..errors import UserError, unknown
+from ..errors import UserError, check_range, unknown
 from ..interfaces import SPLITS, PathLike, Split, Task, TaskSettings
+from ..output import out_file, writing
 from ..picture import draw_puzzle
 from ..progress import bar, say
 from ..registry import registry
@@ -61,16 +62,14 @@ def data_show(
     settings = _settings(plugin.settings if data is None else plugin.settings.whole(), set)
     pixels = _checked(pixels if pixels is not None else 160 if data is None else USUAL_PIXELS)
     puzzles = open_dataset(plugin, settings, data, pixels, [split]).splits[split]
-    if not 0 <= index < len(puzzles):
-        raise UserError(f"--index must be from 0 to {len(puzzles) - 1}, not {index}.")
+    check_range("--index", index, 0, len(puzzles) - 1)
     batch = puzzles.take(np.array([index]), torch.device("cpu"))
-    path = Path(out or f"{task}-{split}-{index}.png").expanduser()
-    if path.suffix.lower() != ".png":
-        raise UserError(f"--out must end in .png, which {path} does not.")
-    with _writing(path):
+    path = out_file(out or f"{task}-{split}-{index}.png", ".png")
+    with writing(path):
         draw_puzzle(batch.images[0].numpy(), int(batch.answer)).save(path)
     configuration = plugin.info.configurations[int(batch.configuration)]
-    return Shown(path, configuration, int(batch.answer), _spell(plugin, batch.rules[0].tolist()))
+    rules = plugin.info.rules.spell(batch.rules[0].tolist()) if plugin.info.rules else {}
+    return Shown(path, configuration, int(batch.answer), rules)
 
 
 def data_import(*, task: str, data: PathLike, pixels: int = USUAL_PIXELS) -> Path:
@@ -88,15 +87,14 @@ def data_export(
     plugin = registry().tasks.find(task)
     settings = _settings(plugin.settings, set)
     folder = Path(out).expanduser().absolute()
-    if count < 1:
-        raise UserError(f"--count must be at least 1, not {count}.")
+    check_range("--count", count, 1)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"--out {folder} is in use. Name a new or empty folder.")
     generators = plugin.generators(settings)
     aside = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
     written = dict.fromkeys(SPLITS, 0)
     try:
-        with _writing(folder), bar("export") as progress, ThreadPoolExecutor() as pool:
+        with writing(folder), bar("export") as progress, ThreadPoolExecutor() as pool:
             for place, generator in enumerate(generators):
                 numbers = np.arange(len(range(place, count, len(generators))))
                 for split in SPLITS:
@@ -139,25 +137,7 @@ def _settings(defaults: TaskSettings, changes: Mapping[str, Any] | None) -> Task
 
 
 def _checked(pixels: int) -> int:
-    if not 1 <= pixels <= LARGEST_PIXELS:
-        raise UserError(f"--pixels must be from 1 to {LARGEST_PIXELS}, not {pixels}.")
+    check_range("--pixels", pixels, 1, LARGEST_PIXELS)
     return pixels
 
 
-def _spell(task: Task, label: list[list[int]]) -> dict[str, dict[str, str]]:
-    if not (rules := task.info.rules):
-        return {}
-    factors = list(rules.factors.items())
-    return {
-        slot: {factor: values[value] for (factor, values), value in zip(factors, row, strict=True)}
-        for slot, row in zip(rules.slots, label, strict=True)
-        if row[0] >= 0
-    }
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UserError(f"Cannot write --out {path}: {error.strerror}.") from None

@@ -9,9 +9,8 @@ import numpy as np
 
 from .. import devices, records
 from ..data import open_dataset
-from ..data.files import absolute
 from ..errors import UserError, unknown
-from ..experiment import Experiment
+from ..trained import Trained
 from ..identity import digest
 from ..interfaces import SPLITS, PathLike
 from ..progress import say
@@ -40,33 +39,17 @@ def eval(
     if split not in (*SPLITS, "all"):
         raise unknown("split", split, (*SPLITS, "all"))
     on, results = devices.choose(device), Store(store)
-    trained = results.find(results.find(run if isinstance(run, str) else run.id).run)
-    experiment = Experiment.of(trained)
-    target = registry().tasks.find(task or trained.task)
-    if target.info.family != experiment.task.info.family:
-        raise UserError(
-            f"Run {trained.id} learned {trained.task}, so it can be scored on the "
-            f"{experiment.task.info.family} family only, not on {target.name}."
-        )
-    if task is None and data is None:
-        data = trained.path
+    stored = Trained.open(results, run)
+    trained, experiment = stored.result, stored.experiment
+    target, own, data = stored.target(registry().tasks.find(task) if task else None, data)
     usual = target.settings if data is None else target.settings.whole()
-    own = experiment.settings["task"]
-    # The run's own sizes and seed carry over to generated puzzles, or to the very same files.
-    alike = trained.path == (None if data is None else str(absolute(data)))
-    settings = override({"task": own if alike and type(own) is type(usual) else usual}, set or {})
+    settings = override({"task": own}, set or {})
 
-    learner = experiment.build(trained.seed)
-    stored = results.load(trained.id, "model")
-    records.load_weights(learner, stored, trained.id)
+    learner, code = stored.learner, stored.code
     wanted = [name for name in SPLITS if name == split] or None
     dataset = open_dataset(target, settings["task"], data, learner.model.pixels, wanted)
     dataset.check_finite(*dataset.splits)
 
-    code = trained.code
-    if (now := experiment.code()) != code:
-        say(f"The code has changed since run {trained.id} was trained. Scoring with today's.")
-        code = f"{code}, scored with {now}"
     fingerprint = dataset.fingerprint(*dataset.splits)
     drawing = replace(experiment, task=target).code()
     id = f"eval-{digest(trained.id, target.name, split, fingerprint, code, drawing)[:12]}"
@@ -80,7 +63,7 @@ def eval(
     groups, seen, total = {}, 0, 0
     for name, puzzles in dataset.splits.items():
         scored = records.scored(score_split(learner, puzzles, on), target.info)
-        known = np.isin(scored["context"], stored["trained_on"])
+        known = np.isin(scored["context"], stored.trained_on)
         seen, total = seen + int(known.sum()), total + len(known)
         if split == "train" or not known.all():
             groups[str(name)] = scored if split == "train" else scored.isel(puzzle=~known)
@@ -106,5 +89,4 @@ def eval(
         seconds=time.perf_counter() - began,
         **records.provenance(on, "fp32"),
     )
-    results.publish(result, groups)
-    return result
+    return results.publish(result, groups)

@@ -9,6 +9,7 @@ from tabulate import tabulate
 from ..errors import unknown
 from ..interfaces import PRESETS, Objective, Plugin, Solver, Task
 from ..registry import registry
+from ..scripts import names_a_file
 from ..settings import flatten, spell
 
 SHOWN_FOR = "i-raven-center"  # presets may depend on the task
@@ -31,17 +32,20 @@ def list(name: str | None = None, *, task: str = SHOWN_FOR) -> Listing:
     """Every plugin; or the settings of the one called `name`, in each preset for `task`."""
     plugins = registry()
     offers: builtins.list[tuple[str, Plugin]] = [
-        (catalogue.kind, plugin)
-        for catalogue in plugins.catalogues
-        for by_origin in catalogue.offers.values()
-        for plugin in by_origin.values()
+        (catalogue.kind, plugin) for catalogue in plugins.catalogues for plugin in catalogue
     ]
     if name is None:
         rows = [(kind, plugin.name, plugin.summary) for kind, plugin in offers]
         rows += [("broken", origin, error) for origin, error in plugins.failures.items()]
+        rows += [
+            ("clash", key, f"comes from {' and '.join(origin for origin, _ in rivals)}")
+            for catalogue in plugins.catalogues
+            for key, rivals in catalogue.offers.items()
+            if len(rivals) > 1
+        ]
         return Listing([dict(zip(("kind", "name", "about"), row, strict=True)) for row in rows])
-    for kind, plugin in offers:
-        if plugin.name == name:
+    for kind, plugin in [("solver", plugins.solver(name))] if names_a_file(name) else offers:
+        if plugin.name == name or names_a_file(name):
             title = f"{name} ({kind}): {plugin.summary}"
             if not isinstance(plugin, Task):
                 title += f"\nPresets are shown for --task {task}."

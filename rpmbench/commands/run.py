@@ -1,25 +1,24 @@
 """`rpmbench run`: train, choose the weights on validation, score the test split once, store."""
 
-import operator
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import torch
+import xarray as xr
 
-from .. import devices, records
-from ..data import Dataset, open_dataset
-from ..errors import DivergedError, UserError
-from ..experiment import Experiment
-from ..identity import digest
-from ..interfaces import SPLITS, PathLike
+from .. import devices, ranks, records
+from ..errors import DivergedError
+from ..interfaces import PathLike
+from ..job import Job, count_weights
 from ..progress import say
+from ..registry import registry
 from ..result import Result
-from ..settings import difference, flatten, spell
+from ..settings import difference
 from ..store import DEFAULT, Store
-from ..training import Checkpoints, Feed, Learner, Loop, score, score_split, validation_subset
-
-PRESET_NOTES = {"quick": " (the small model and budget)", "paper": " (meant for a GPU)"}
+from ..training import Checkpoints, Feeds, Loop, Point, score, score_split, validation_subset
+from ..workspace import Workspace
 
 
 @devices.explaining_memory()
@@ -32,6 +31,7 @@ def run(
     preset: str = "quick",
     seed: int = 0,
     steps: int | None = None,
+    init: PathLike | Result | None = None,
     set: Mapping[str, Any] | None = None,
     recipe: str = "own",
     device: str = "auto",
@@ -40,76 +40,82 @@ def run(
 ) -> Result:
     """Train and score one combination. It is continued if interrupted, and reported if finished."""
     began = time.perf_counter()
-    experiment = Experiment.named(solver, objective, task, preset, recipe)
-    if data is not None:
-        experiment = experiment.on_files()
-    budget = {} if steps is None else {"train.steps": steps}
-    if budget and "train.steps" in (set or {}):
-        raise UserError("--steps and --set train.steps are the same setting. Give only one.")
-    experiment = experiment.with_settings({**(set or {}), **budget})
-    seed = operator.index(seed)  # it may be numpy's
-    if not 0 <= seed < 2**63:
-        raise UserError(f"--seed must be from 0 to 2**63 - 1, not {seed}.")
     on, results = devices.choose(device), Store(store)
+    exactness = devices.precision(precision, on)
+    with ranks.together(on):
+        options = {"data": data, "preset": preset, "seed": seed, "steps": steps, "init": init}
+        job = Job.prepare(solver, objective, task, results, set=set, recipe=recipe, **options)  # type: ignore[arg-type]
+        job.learner.precision = exactness
+        workspace = results.workspace(job.id)
+        with ExitStack() as held:
+            result = ranks.on_first(lambda: _claim(job, results, on, held))
+            if result is None:
+                made, groups = _train(job, results, on, began)
+                result = ranks.on_first(lambda: results.publish(made, groups))
+        ranks.on_first(workspace.clear)
+        return result
 
-    learner, code = experiment.build(seed), experiment.code()
-    learner.precision = devices.precision(precision, on)
-    dataset = open_dataset(
-        experiment.task, experiment.settings["task"], data, learner.model.pixels, SPLITS
-    )
-    dataset.check_finite("val", "test")
-    trained = {
-        "solver": solver,
-        "objective": experiment.objective,
-        "preset": preset,
-        "recipe": recipe,
-        "seed": seed,
-        "settings": flatten(experiment.settings),
-        "train_task": task,
-        "train_fingerprint": dataset.fingerprint("train", "val"),
-    }
-    stem = digest(trained, dataset.fingerprint("test"))[:10]
-    id = f"{stem}-{code}"
-    checkpoints = Checkpoints(results.unfinished(id))
-    if finished := results.get(id):
-        checkpoints.clear()
-        say(f"Run {id} is already in {results.path}.")
+
+def _claim(job: Job, results: Store, device: torch.device, held: ExitStack) -> Result | None:
+    """The run if it is finished. Otherwise this process now holds the right to train it."""
+    workspace = results.workspace(job.id)
+    if not results.get(job.id):
+        results.check_writable()
+        held.enter_context(workspace.locked())
+    if finished := results.get(job.id):  # perhaps by the process that held the lock
+        say(f"Run {job.id} is already in {results.path}.")
         return finished
-    results.check_writable()
-    _announce(id, experiment, seed, dataset, learner, on)
-    for other in results.ids(unfinished=True):
-        if other.startswith(stem) and other != id:
+    job.announce(device)
+    for other in results.ids(job.stem, unfinished=True):
+        if other != job.id:
             say(f"Run {other} is the same experiment, but the code has changed. Starting afresh.")
+    held.enter_context(workspace.attempt({**job.definition, "changed": job.experiment.changed}))
+    return None
 
-    learner.to(on)
-    info, plan = experiment.task.info, experiment.recipe
-    feed = Feed(dataset.splits["train"], info, plan, seed, on)
-    subset = validation_subset(dataset.splits["val"], on)
+
+def _train(
+    job: Job, results: Store, device: torch.device, began: float
+) -> tuple[Result, dict[str, xr.Dataset]]:
+    experiment, learner, dataset, start = job.experiment, job.learner, job.dataset, job.start
+    info, plan, workspace = experiment.task.info, experiment.recipe, results.workspace(job.id)
+    learner.to(device)
     stages = experiment.solver.stages(learner, plan)
-    loop = Loop(learner, stages, feed, lambda: float(score(learner, subset)["correct"].mean()))
+    appetites = [(stage.steps, stage.puzzles) for stage in stages]
+    feed = Feeds(appetites, dataset.splits["train"], info, plan, job.seed, device)
+    subset = validation_subset(dataset.splits["val"], device)
+
+    def validate() -> float:
+        return float(score(learner, subset)["correct"].mean())
+
+    loop = Loop(learner, stages, feed, validate, _logger(job.id, results, workspace))
+    checkpoints = Checkpoints(workspace.folder)
     try:
         loop.train(checkpoints)
-        val = records.scored(score_split(learner, dataset.splits["val"], on), info)
-        test = records.scored(score_split(learner, dataset.splits["test"], on), info)
+        val = records.scored(score_split(learner, dataset.splits["val"], device), info)
+        test = records.scored(score_split(learner, dataset.splits["test"], device), info)
     except DivergedError:
         checkpoints.clear()
         raise
 
     result = Result(
-        id=id,
-        run=id,
-        **trained,  # type: ignore[arg-type]
-        supervision=experiment.needs.supervision,
+        id=job.id,
+        run=job.id,
+        **job.definition,
+        source=experiment.solver.source,
+        auxiliary=any(one.verifies_with for one in experiment.stack),
+        init=start.origin if start else None,
+        lineage=start.lineage if start else None,
+        supervision=job.supervision,
         changed=experiment.changed,
-        parameters=_count(learner.model),
-        code=code,
+        parameters=count_weights(learner.model),
+        code=job.code,
         train_data=dataset.source,
         train_path=dataset.path,
         train_exported=dataset.exported,
-        puzzles_seen=plan.steps * plan.batch,
+        puzzles_seen=plan.steps * plan.batch + (start.puzzles_seen if start else 0),
         chosen_step=loop.history.chosen_step,
         val_accuracy=records.summary([val])["accuracy"],
-        task=task,
+        task=experiment.task.name,
         data=dataset.source,
         path=dataset.path,
         exported=dataset.exported,
@@ -119,39 +125,25 @@ def run(
         left_out=0,
         **records.summary([test]),
         seconds=time.perf_counter() - began + loop.earlier_seconds,
-        **records.provenance(on, learner.precision),
+        **records.provenance(device, learner.precision),
     )
-    curves, model = records.curves(loop.history), records.model(learner, feed.trained_on())
-    results.publish(result, {"test": test, "val": val, "curves": curves, "model": model})
-    checkpoints.clear()
-    return result
+    seen = torch.cat([feed.trained_on(), *([start.trained_on] if start else [])]).unique()
+    curves, model = records.curves(loop.history), records.model(learner, seen)
+    return result, {"test": test, "val": val, "curves": curves, "model": model}
 
 
-def _count(module: torch.nn.Module) -> int:
-    return sum(weight.numel() for weight in module.parameters())
+def _logger(run: str, results: Store, workspace: Workspace) -> Callable[[Point], None]:
+    loggers = dict(registry().loggers)
 
+    def log(point: Point) -> None:
+        if ranks.rank() > 0:
+            return
+        workspace.log(point)
+        for origin, logger in list(loggers.items()):
+            try:
+                logger(run=run, store=results.path, point=dict(point))
+            except Exception as error:  # a logger is not worth a run
+                say(f"The logger {origin} failed, and is not called again: {error!r}")
+                del loggers[origin]
 
-def _announce(
-    id: str,
-    experiment: Experiment,
-    seed: int,
-    dataset: Dataset,
-    learner: Learner,
-    device: torch.device,
-) -> None:
-    solver, plan, extra = experiment.solver, experiment.recipe, _count(learner.objectives)
-    facts = {
-        "data": dataset.describe(),
-        "preset": f"{experiment.preset}{PRESET_NOTES.get(experiment.preset, '')}: "
-        f"{plan.steps:,} steps of {plan.batch} puzzles at {learner.model.pixels} pixels",
-        "changed": " ".join(f"{key}={spell(value)}" for key, value in experiment.changed.items()),
-        "device": f"{device.type} ({devices.hardware(device)}), {learner.precision}",
-        "parameters": f"{_count(learner.model):,}"
-        + (f", and {extra:,} in {experiment.objective}" if extra else ""),
-    }
-    combination = f"{solver.name} with {experiment.objective} on {experiment.task.name}"
-    say(f"Run {id}: {combination}, seed {seed}")
-    departures = [("departs", text) for text in solver.departures(experiment.preset)]
-    for name, fact in [*facts.items(), *departures]:
-        if fact:
-            say(f"  {name:<11}{fact}")
+    return log

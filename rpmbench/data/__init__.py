@@ -4,7 +4,7 @@ from .batch import Batch, Judge
 from .dataset import Dataset, open_dataset
 from .files import Arrays, BadFileError, Entry, Puzzle, Reader, load_arrays
 from .generator import Generator, Symbols
-from .puzzles import UNLIMITED, Index, Puzzles
+from .puzzles import UNLIMITED, Index, Puzzles, Subset
 from .resize import resize
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "Puzzle",
     "Puzzles",
     "Reader",
+    "Subset",
     "Symbols",
     "load_arrays",
     "open_dataset",

@@ -17,6 +17,8 @@ class Batch:
     rules: Tensor  # [B, slots, factors]; -1 throughout a slot that the puzzle lacks
     configuration: Tensor  # [B], an index into the task's configurations
     number: Tensor  # [B]: the number in its file's name, or its place among those generated
+    # [B, 16, slots, attributes], in training only, and only for a solver that learns from them
+    objects: Tensor | None = None
 
     @cached_property
     def panels(self) -> Tensor:
@@ -24,7 +26,7 @@ class Batch:
         return self.images.float().div_(255)
 
     def tensors(self) -> list[Tensor]:
-        return [getattr(self, field.name) for field in fields(self)]
+        return [one for field in fields(self) if (one := getattr(self, field.name)) is not None]
 
     def __len__(self) -> int:
         return len(self.answer)

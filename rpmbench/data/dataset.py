@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import UserError
 from ..identity import digest
 from ..interfaces import SPLITS, PathLike, Split, Task, TaskSettings
-from .files import Cache, absolute, open_cache
+from .files import Cache, absolute, open_cache, training_objects
 from .generated import Generated
 from .puzzles import UNLIMITED, Puzzles
 
@@ -43,16 +43,21 @@ def open_dataset(
     path: PathLike | None,
     pixels: int,
     splits: Sequence[Split] | None = None,
+    objects: bool = False,
 ) -> Dataset:
-    """The `splits` of a task, which must all exist. Without `splits`, those that do."""
+    """The `splits` of a task, which must all exist. Without `splits`, those that do.
+
+    With `objects`, the training split has its object labels. No other split ever has.
+    """
     sizes = {
         split: UNLIMITED if getattr(settings, split) == "unlimited" else getattr(settings, split)
         for split in splits or SPLITS
     }
+    labels = {"train": task.info.objects} if objects else {}
     if path is None:
         generators = task.generators(settings)
         generated: dict[Split, Puzzles] = {
-            split: Generated(generators, split, size, settings.seed, pixels)
+            split: Generated(generators, split, size, settings.seed, pixels, labels.get(split))
             for split, size in sizes.items()
         }
         return Dataset(generated, "generated")
@@ -62,6 +67,8 @@ def open_dataset(
     for wanted in [[split] for split in splits] if splits else [list(SPLITS)]:
         _require(task, cache, wanted, path)
     found = {split: cache.puzzles(split, size, settings.seed) for split, size in sizes.items()}
+    if objects:
+        found["train"].label(training_objects(task, path, found["train"].rows))
     kept: dict[Split, Puzzles] = {split: found[split] for split in found if len(found[split])}
     return Dataset(kept, "files", str(absolute(path)), cache.exported)
 

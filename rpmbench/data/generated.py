@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ..identity import digest
-from ..interfaces import Split
+from ..interfaces import Objects, Split
 from .batch import Batch
 from .generator import Generator, Symbols
 from .puzzles import UNLIMITED, Index, Puzzles
@@ -49,8 +49,9 @@ class Generated(Puzzles):
     span = 16 * BLOCK
 
     def __init__(
-        self, generators: Sequence[Generator], split: Split, size: int, seed: int, pixels: int
+        self, generators: Sequence[Generator], split: Split, size: int, seed: int, pixels: int, objects: Objects | None = None
     ) -> None:
+        self._objects = objects
         self.streams = [Stream(generator, split, seed) for generator in generators]
         self.pixels = pixels
         self._length = min(size * len(generators), UNLIMITED)
@@ -93,4 +94,9 @@ class Generated(Puzzles):
             rules=symbols["rules"].long(),
             configuration=torch.full((len(numbers),), configuration, device=device),
             number=torch.as_tensor(numbers, device=device),
+            objects=self._objects and _padded(symbols["entities"].long(), self._objects.slots),
         )
+
+
+def _padded(entities: torch.Tensor, slots: int) -> torch.Tensor:
+    return torch.nn.functional.pad(entities, (0, 0, 0, slots - entities.shape[2]), value=-1)

@@ -10,7 +10,8 @@ from torch import Tensor
 from ..interfaces import Split
 
 # Small integer arrays with one row per puzzle. The harness reads "answer" `[n]` and, if the task
-# has a rule vocabulary, "rules" `[n, slots, factors]`. The rest are the generator's own.
+# has a rule vocabulary, "rules" `[n, slots, factors]`; and if it labels objects,
+# "entities" `[n, 16, slots, attributes]`, with up to its number of slots. The rest are its own.
 Symbols = dict[str, NDArray[Any]]
 
 

@@ -25,3 +25,22 @@ class Puzzles(ABC):
 
     @abstractmethod
     def take(self, index: Index, device: torch.device) -> Batch: ...
+
+    def sample(self, count: int) -> Index:
+        """A fixed subset, in order, of at most `count` puzzles that are quick to reach."""
+        reach = min(len(self), max(self.span, count))
+        return np.sort(np.random.default_rng(0).permutation(reach)[:count])
+
+
+class Subset(Puzzles):
+    """A fixed sample of other puzzles."""
+
+    def __init__(self, whole: Puzzles, count: int) -> None:
+        self._whole, self._index = whole, whole.sample(count)
+        self.fingerprint, self.pixels, self.span = whole.fingerprint, whole.pixels, whole.span
+
+    def __len__(self) -> int:
+        return len(self._index)
+
+    def take(self, index: Index, device: torch.device) -> Batch:
+        return self._whole.take(self._index[index], device)

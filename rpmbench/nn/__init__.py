@@ -1,11 +1,16 @@
 """The torch side of the plugin interfaces, and the network blocks that plugins share."""
 
-from .attention import Transformer, gather
-from .model import Model, Reading, Terms, TokenNetwork, TokenShape
-from .objective import ObjectiveModule, Pass
-from .precision import without_autocast
+from .attention import Attend, Transformer, gather
+from .model import Artist, Explanation, Model, Reading, Terms, TokenNetwork, TokenShape
+from .modes import frozen_statistics, without_autocast
+from .objective import ObjectiveModule, Pass, Verifier
+from .plain import as_model, unwrapped
+from ..ranks import share_first, share_mean
 
 __all__ = [
+    "Artist",
+    "Attend",
+    "Explanation",
     "Model",
     "ObjectiveModule",
     "Pass",
@@ -14,6 +19,12 @@ __all__ = [
     "TokenNetwork",
     "TokenShape",
     "Transformer",
+    "Verifier",
+    "as_model",
+    "frozen_statistics",
     "gather",
+    "share_first",
+    "share_mean",
+    "unwrapped",
     "without_autocast",
 ]

@@ -19,15 +19,35 @@ def gather(tokens: Tensor, groups: Tensor) -> Tensor:
     return tokens.index_select(-2, groups.flatten()).unflatten(-2, groups.shape)
 
 
-class Layer(nn.Module):
-    """Self-attention and then an MLP, each on a residual branch."""
+class Attend(nn.Module):
+    """Softmax attention, from queries, keys and values `[..., T, d]` to the queries' shape.
+
+    On very many short sequences, torch's kernels and copies cost more than the arithmetic. So
+    each head of each token is a row of one product, and a mask keeps the heads apart.
+    """
 
     apart: Tensor
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, heads: int) -> None:
         super().__init__()
         self.heads = heads
         self.register_buffer("apart", torch.eye(heads).log(), persistent=False)
+
+    def forward(self, *qkv: Tensor) -> Tensor:
+        width = qkv[0].shape[-1] // self.heads
+        query, key, value = (part.reshape(-1, part.shape[-2] * self.heads, width) for part in qkv)
+        mask = self.apart.repeat(qkv[0].shape[-2], qkv[1].shape[-2])
+        logits = torch.baddbmm(mask, query, key.mT, alpha=width**-0.5)
+        weights = logits.softmax(-1, dtype=mask.dtype)  # short rows are slow in bf16
+        return (weights @ value).view_as(qkv[0])
+
+
+class Layer(nn.Module):
+    """Self-attention and then an MLP, each on a residual branch."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.attend = Attend(heads)
         self.attention_norm = nn.LayerNorm(width)
         self.query = nn.Linear(width, width, bias=False)
         self.key = nn.Linear(width, width, bias=False)
@@ -47,21 +67,9 @@ class Layer(nn.Module):
         normed = self.attention_norm(x)
         key, value = self.key(normed), self.value(normed)
         if groups is None:
-            return self._attend(self.query(normed[..., :keep, :]), key, value)
+            return self.output(self.attend(self.query(normed[..., :keep, :]), key, value))
         query = gather(self.query(normed), groups[:, :keep])
-        return self._attend(query, gather(key, groups), gather(value, groups))
-
-    def _attend(self, *qkv: Tensor) -> Tensor:
-        """On very many short sequences, torch's kernels and copies cost more than the arithmetic.
-
-        So each head of each token is a row of one product, and a mask keeps the heads apart.
-        """
-        width = qkv[0].shape[-1] // self.heads
-        query, key, value = (part.reshape(-1, part.shape[-2] * self.heads, width) for part in qkv)
-        mask = self.apart.repeat(qkv[0].shape[-2], qkv[1].shape[-2])
-        logits = torch.baddbmm(mask, query, key.mT, alpha=width**-0.5)
-        weights = logits.softmax(-1, dtype=mask.dtype)  # short rows are slow in bf16
-        return self.output((weights @ value).view_as(qkv[0]))
+        return self.output(self.attend(query, gather(key, groups), gather(value, groups)))
 
 
 class Transformer(nn.Module):

@@ -2,20 +2,24 @@
 
 from .checkpoints import Checkpoints, State
 from .descent import Descent, descent_stages
-from .feed import Feed
+from .feed import Feed, Feeds
 from .learner import Learner
-from .loop import History, Loop, Stage
-from .scoring import Columns, score, score_split, validation_subset
+from .loop import History, Loop, Point, Stage
+from .scoring import Columns, batches, score, score_split, validation_subset, watched_batches
 
 __all__ = [
     "Checkpoints",
     "Columns",
     "Descent",
     "Feed",
+    "Feeds",
     "History",
     "Learner",
     "Loop",
+    "Point",
     "Stage",
+    "batches",
+    "watched_batches",
     "State",
     "descent_stages",
     "score",

@@ -1,18 +1,17 @@
 """The state of an unfinished run, saved by the clock, so that the same command can continue it."""
 
 import io
-import os
-import shutil
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from .. import ranks
 from ..errors import UserError
 from ..identity import digest
 from ..progress import say
+from ..workspace import make_folder, write_whole
 
 INTERVAL = 30  # seconds
 
@@ -32,39 +31,45 @@ class Checkpoints:
         return time.monotonic() - self._saved_at >= INTERVAL
 
     def save(self, step: int, state: State) -> None:
+        self._saved_at = time.monotonic()
+        if ranks.rank() > 0:
+            return
         torch.save(state, buffer := io.BytesIO())
         path = self.folder / f"{step:012}-{self._checksum(data := buffer.getvalue())}.pt"
-        aside = path.with_suffix(".partial")
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with aside.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            aside.replace(path)
+            make_folder(self.folder)
+            write_whole(path, data)
+        except FileNotFoundError:
+            return  # where locks do nothing, a twin of this run has finished and cleared up
         except OSError as error:
-            aside.unlink(missing_ok=True)
             raise UserError(f"Cannot write the checkpoint {path}: {error.strerror}.") from None
-        for old in set(self.folder.iterdir()) - {path, self._last}:
-            old.unlink(missing_ok=True)
-        self._saved_at, self._last = time.monotonic(), path
+        self.clear(but={path, self._last})
+        self._last = path
 
     def latest(self) -> State | None:
-        for path in sorted(self.folder.glob("[0-9]*.pt"), reverse=True):
+        data = ranks.on_first(self._latest)
+        return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True) if data else None
+
+    def clear(self, but: set[Path | None] | None = None) -> None:
+        for old in set(self._files()) - (but or set()):
+            old.unlink(missing_ok=True)
+
+    def _latest(self) -> bytes | None:
+        for path in self._files():
             try:
                 data = path.read_bytes()
+            except FileNotFoundError:
+                continue  # a twin of this run has moved on
             except OSError as error:
                 raise UserError(f"Cannot read the checkpoint {path}: {error.strerror}.") from None
             if path.stem.endswith(self._checksum(data)):
                 self._last = path
-                return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+                return data
             say(f"The checkpoint {path} is damaged, or is another run's. It is passed over.")
         return None
 
-    def clear(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
-        with suppress(OSError):  # it may hold other runs
-            self.folder.parent.rmdir()
+    def _files(self) -> list[Path]:
+        return sorted(self.folder.glob("[0-9]*.pt"), reverse=True)
 
     def _checksum(self, data: bytes) -> str:
         return digest(self.folder.name, data)

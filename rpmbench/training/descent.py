@@ -1,11 +1,16 @@
 """The usual kind of stage: gradient descent on the sum of the loss terms."""
 
-import torch
-from torch import Tensor
+from contextlib import nullcontext
 
+import torch
+from torch.nn.parallel import DistributedDataParallel
+
+from .. import ranks
 from ..data import Batch
+from ..errors import UserError
 from ..interfaces import Phase, Recipe
 from ..nn import Terms
+from ..nn.modes import frozen_weights
 from .checkpoints import State
 from .graphs import Replay, can_replay
 from .learner import Learner
@@ -16,13 +21,12 @@ FINAL_RATE = 0.02  # where an exponential schedule ends, as a share of its start
 
 def descent_stages(learner: Learner, recipe: Recipe) -> list["Descent"]:
     """A `base` stage, and then a `refine` stage if any part has that phase."""
-    if not learner.refines:
-        return [Descent(learner, recipe, "base", recipe.steps, recipe.lr)]
-    base = round(recipe.steps * recipe.refine_from)
-    return [
-        Descent(learner, recipe, "base", base, recipe.lr),
-        Descent(learner, recipe, "refine", recipe.steps - base, recipe.refine_lr),
+    base = round(recipe.steps * recipe.refine_from) if learner.refines else recipe.steps
+    plans: list[tuple[Phase, int, float]] = [
+        ("base", base, recipe.lr),
+        ("refine", recipe.steps - base, recipe.refine_lr),
     ]
+    return [Descent(learner, recipe, phase, steps, lr) for phase, steps, lr in plans if steps]
 
 
 def schedule(recipe: Recipe, index: int, steps: int) -> float:
@@ -36,22 +40,39 @@ def schedule(recipe: Recipe, index: int, steps: int) -> float:
 
 
 class Descent:
+    """Its ranks share out a batch's micro-batches, so their number changes no gradient."""
+
     def __init__(self, learner: Learner, recipe: Recipe, phase: Phase, steps: int, lr: float):
-        self.name = phase
+        self.name: str = phase
         self.steps = steps
+        self.puzzles: int | None = None
+        self._phase = phase
         self._learner = learner
         self._recipe = recipe
         self._peak = lr
         self._weights = [weight for weight in learner.parameters() if weight.requires_grad]
+        if not self._weights:
+            raise UserError("The solver has no weights to train. Score it with --steps 0.")
+        _check_shares(recipe)
         device = self._weights[0].device
         self._lr = torch.tensor(lr, device=device)  # a tensor, so that a replay follows it
-        replayed = learner.static and can_replay(device)
+        replayed = learner.static and can_replay(device) and ranks.size() == 1
         self._optimisers = optimisers(self._weights, recipe, self._lr, capturable=replayed)
         self._update = Replay(self._descend) if replayed else self._descend
+        self._parallel: DistributedDataParallel | None = None
 
     def step(self, batch: Batch, index: int) -> Terms:
         self._lr.fill_(self._peak * schedule(self._recipe, index, self.steps))
-        return self._update(batch)
+        if ranks.size() > 1 and self._parallel is None:
+            # It wraps every weight, used in this phase or not, and only one wrapper lives at a time.
+            self._parallel = DistributedDataParallel(
+                self._learner, broadcast_buffers=False, find_unused_parameters=True
+            )
+        with frozen_weights(self._learner, self._learner.frozen(self._phase, index, self.steps)):
+            values = self._update(batch)
+        if index + 1 == self.steps:
+            self._parallel = None
+        return values
 
     def state_dict(self) -> State:
         return {"optimisers": [optimiser.state_dict()["state"] for optimiser in self._optimisers]}
@@ -64,15 +85,28 @@ class Descent:
 
     def _descend(self, batch: Batch) -> Terms:
         self._learner.zero_grad()
-        totals: dict[str, Tensor] = {}
-        for part in batch.split(self._recipe.micro_batch):
-            share = len(part) / len(batch)
-            terms = self._learner(part, self.name)
-            torch.autograd.backward([term * share for term in terms.values()])
+        losses: Terms = {}
+        parts = batch.split(self._recipe.micro_batch)[ranks.rank() :: ranks.size()]
+        for part in parts:
+            share = ranks.size() * len(part) / len(batch)
+            waits = self._parallel is not None and part is not parts[-1]
+            with self._parallel.no_sync() if self._parallel and waits else nullcontext():
+                terms = (self._parallel or self._learner)(part, self._phase)
+                (share * torch.stack(list(terms.values())).sum()).backward()
             for name, term in terms.items():
-                totals[name] = totals.get(name, 0) + term.detach() * share
+                losses[f"loss_{name}"] = losses.get(f"loss_{name}", 0) + term.detach() * share
         if self._recipe.clip:
             torch.nn.utils.clip_grad_norm_(self._weights, self._recipe.clip)
         for optimiser in self._optimisers:
             optimiser.step()
-        return totals
+        ranks.share_buffers(self._learner)
+        return losses | self._learner.after_step(self._phase)
+
+
+def _check_shares(recipe: Recipe) -> None:
+    parts, count = len(range(0, recipe.batch, recipe.micro_batch)), ranks.size()
+    if parts < count:
+        raise UserError(
+            f"A batch of {recipe.batch} has {parts} micro-batches, too few for {count} processes. "
+            f"Use --set train.micro_batch={max(1, recipe.batch // count)}."
+        )

@@ -1,6 +1,7 @@
 """A solver's model and a stack of objectives, as one module with one forward pass."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import cast
 
 import torch
@@ -8,8 +9,9 @@ from torch import Tensor, nn
 
 from ..data import Batch
 from ..devices import Precision
+from ..errors import UserError
 from ..interfaces import Phase
-from ..nn import Model, ObjectiveModule, Pass, Reading, Terms, TokenNetwork
+from ..nn import Artist, Model, ObjectiveModule, Pass, Reading, Terms, TokenNetwork, frozen_statistics
 
 
 class Learner(nn.Module):
@@ -17,43 +19,75 @@ class Learner(nn.Module):
         super().__init__()
         self.model = model
         self.objectives = nn.ModuleDict(objectives)
-        self._stack = list(objectives.values())
-        parts: list[Model | ObjectiveModule] = [model, *self._stack]
+        self.stack = list(objectives.values())
+        parts: list[Model | ObjectiveModule] = [model, *self.stack]
         self.refines = any(part.refines for part in parts)
         self.static = all(part.static for part in parts)
         self.precision: Precision = "fp32"  # of training
+        for objective in self.stack:
+            self.network.noise = max(self.network.noise, objective.noise)
+
+    @property
+    def network(self) -> TokenNetwork:
+        """The model, which is a token network if there is any objective."""
+        return cast(TokenNetwork, self.model)
 
     def forward(self, batch: Batch, phase: Phase) -> Terms:
         """The terms of the loss."""
         if self.precision == "fp32":
-            return self._losses(batch, phase)
+            return self.losses(batch, phase)
         # Without the cache of cast weights, which a CUDA graph cannot keep.
         with torch.autocast(batch.images.device.type, torch.bfloat16, cache_enabled=False):
-            return self._losses(batch, phase)
+            return self.losses(batch, phase)
+
+    def frozen(self, phase: Phase, step: int, steps: int) -> list[nn.Parameter]:
+        return [weight for one in self.stack for weight in one.frozen(self.network, phase, step, steps)]
+
+    @torch.no_grad()
+    def after_step(self, phase: Phase) -> Terms:
+        return {name: value for one in self.stack for name, value in one.after_step(phase).items()}
+
+    def artist(self) -> Artist:
+        for artist in (self.model.artist(), *(one.artist(self.network) for one in self.stack)):
+            if artist is not None:
+                return artist
+        raise UserError(
+            "This run only learned to choose. To draw answers, train with an objective that can, "
+            "such as --objective world."
+        )
 
     def assess(self, batch: Batch) -> tuple[Tensor, Terms]:
         """The scores, which come from the panels alone, and the objectives' metrics."""
-        if not self._stack:
-            return self.model(batch.panels), {}
-        seen = self._look(batch)
+        if not self.stack:
+            return self._scores(batch), {}
+        seen = self._look(batch, None)
         metrics: Terms = {}
-        for objective in self._stack:
+        for objective in self.stack:
             metrics |= objective.metrics(seen)
         return seen.reading.scores, metrics
 
-    @property
-    def _network(self) -> TokenNetwork:
-        return cast(TokenNetwork, self.model)
-
-    def _losses(self, batch: Batch, phase: Phase) -> Terms:
-        if not self._stack:
-            return self.model.choice_loss(Reading(self.model(batch.panels)), batch.answer, phase)
-        seen = self._look(batch)
+    def losses(self, batch: Batch, phase: Phase) -> Terms:
+        """A stage that trains for something else than the choice overrides this."""
+        if not isinstance(self.model, TokenNetwork):
+            return self.model.choice_loss(Reading(self._scores(batch)), batch.answer, phase)
+        seen = self._look(batch, phase)
         terms = self.model.choice_loss(seen.reading, batch.answer, phase)
-        for objective in self._stack:
-            terms |= objective.losses(self._network, seen, phase)
+        for objective in self.stack:
+            terms |= objective.losses(self.model, seen, phase)
         return terms
 
-    def _look(self, batch: Batch) -> Pass:
-        tokens = self._network.encode(batch.panels)
-        return Pass(batch, tokens, self._network.reason(tokens[:, :8], tokens[:, 8:]))
+    def _scores(self, batch: Batch) -> Tensor:
+        scores = self.model(batch.panels)
+        found = tuple(scores.shape) if isinstance(scores, Tensor) else type(scores).__name__
+        if found != (len(batch), 8):
+            raise UserError(f"The solver must give scores of shape {len(batch), 8}, not {found}.")
+        return scores
+
+    def _look(self, batch: Batch, phase: Phase | None) -> Pass:
+        network = self.network
+        tokens, spare = network.encode(batch.panels)
+        offers = [one.invent(tokens[:, :8], phase) for one in self.stack] if phase else []
+        invented = [options.to(tokens.dtype) for options in offers if options is not None]
+        shown = network.disturb(torch.cat([tokens, *invented], dim=1) if invented else tokens)
+        with frozen_statistics(network) if invented else nullcontext():
+            return Pass(batch, tokens, network.reason(shown[:, :8], shown[:, 8:]), spare)

@@ -10,18 +10,21 @@ from typing import Protocol
 
 from torch import Tensor
 
-from .. import devices
+from .. import devices, ranks
 from ..data import Batch
 from ..errors import DivergedError
 from ..nn import Terms
 from ..progress import bar, say
 from .checkpoints import Checkpoints, State
-from .feed import Feed
+from .feed import Feeds
 from .learner import Learner
+from .signals import deferred_stop
 
 LOOK_EVERY = 25  # steps between looks at the loss, each of which waits for the device
 VALIDATIONS = 10  # in a stage, unless that would put them under `VALIDATION_GAP` steps apart
 VALIDATION_GAP = 100
+
+Point = dict[str, float | str]  # of the learning curves
 
 
 class Stage(Protocol):
@@ -30,10 +33,14 @@ class Stage(Protocol):
     steps: int
 
     @property
+    def puzzles(self) -> int | None:
+        """The most puzzles for each configuration that it is to learn from, if there is a limit."""
+
+    @property
     def name(self) -> str: ...
 
     def step(self, batch: Batch, index: int) -> Terms:
-        """Learn from one batch, the stage's `index`-th. Gives the terms of the loss."""
+        """Learn from one batch, the stage's `index`-th. Gives scalars for the learning curves."""
 
     def state_dict(self) -> State:
         """What it needs in order to continue, beyond the learner's own state."""
@@ -47,7 +54,7 @@ class History:
 
     step: int = 0
     seconds: float = 0.0
-    points: list[dict[str, float | str]] = field(default_factory=list)
+    points: list[Point] = field(default_factory=list)
     chosen_step: int = 0
     chosen_accuracy: float = -math.inf
     chosen_weights: dict[str, Tensor] | None = None
@@ -63,20 +70,27 @@ class Meter:
     def add(self, terms: Terms) -> None:
         self.count += 1
         for name, term in terms.items():
-            self.sums[name] = term.detach() + self.sums.get(name, 0)
+            self.sums[name] = term.detach().float() + self.sums.get(name, 0)
 
     def read(self, step: int) -> dict[str, float]:
-        means = {name: float(total) / self.count for name, total in self.sums.items()}
+        totals = {name: ranks.share_mean(total.clone()) for name, total in self.sums.items()}
+        means = {name: float(total) / self.count for name, total in totals.items()}
         for name, mean in means.items():
             if not math.isfinite(mean):
                 fault = "NaN" if math.isnan(mean) else "infinite"
-                raise DivergedError(f"The {name} loss became {fault} by step {step}")
+                what = f"{name.removeprefix('loss_')} loss" if name.startswith("loss_") else name
+                raise DivergedError(f"The {what} became {fault} by step {step}")
         return means
 
 
 class Loop:
     def __init__(
-        self, learner: Learner, stages: Sequence[Stage], feed: Feed, validate: Callable[[], float]
+        self,
+        learner: Learner,
+        stages: Sequence[Stage],
+        feed: Feeds,
+        validate: Callable[[], float],
+        log: Callable[[Point], None] = lambda point: None,
     ) -> None:
         self.history = History()
         self.earlier_seconds = 0.0  # of training that a checkpoint preserved
@@ -84,7 +98,9 @@ class Loop:
         self._stages = stages
         self._feed = feed
         self._validate = validate
-        self._meter = Meter()
+        self._log = log
+        self._meter = Meter()  # since the last validation
+        self._recent = Meter()  # since the last look
 
     def train(self, checkpoints: Checkpoints) -> None:
         """Run what is left of the stages, and load the last one's best weights on validation."""
@@ -93,41 +109,49 @@ class Loop:
             self._load_state_dict(state)
             say(f"Continuing from step {self.history.step:,} of {total:,}.")
         history, began = self.history, time.perf_counter() - self.earlier_seconds
-        steps = ((stage, index) for stage in self._stages for index in range(stage.steps))
+        steps = ((at, index) for at, stage in enumerate(self._stages) for index in range(stage.steps))
         self._learner.train()
-        with bar("train") as progress:
-            for stage, index in islice(steps, history.step, None):
-                self._step(stage, index)
+        with deferred_stop() as stop, bar("train") as progress:
+            for at, index in islice(steps, history.step, None):
+                self._step(self._stages[at], self._feed.batch(at, index), index)
                 history.seconds = time.perf_counter() - began
-                if checkpoints.due:
+                if stop or checkpoints.due:
                     checkpoints.save(history.step, self._state_dict())
+                if stop:
+                    say(f"Stopped at step {history.step:,}. The same command will continue.")
+                    break
                 progress.update(
                     history.step / total, f"step {history.step:,}/{total:,}{self._note}"
                 )
         if history.chosen_weights:
             self._learner.load_state_dict(history.chosen_weights)
 
-    def _step(self, stage: Stage, index: int) -> None:
+    def _step(self, stage: Stage, batch: Batch, index: int) -> None:
         history, done = self.history, index + 1
         if index == 0:
             history.chosen_accuracy = -math.inf
-        self._meter.add(stage.step(self._feed.batch(history.step), index))
+        # So a checkpoint needs no random state, and suits any device and number of ranks.
+        devices.seed_all(self._feed.device, self._feed.seed, history.step, ranks.rank())
+        values = stage.step(batch, index)
+        self._meter.add(values)
+        self._recent.add(values)
         history.step += 1
         gap = max(VALIDATION_GAP, math.ceil(stage.steps / VALIDATIONS))
-        if done % gap == 0 or done == stage.steps:
-            self._record(stage)
-        elif done % LOOK_EVERY == 0:
-            self._meter.read(history.step)
+        validates = done % gap == 0 or done == stage.steps
+        if validates or done % LOOK_EVERY == 0:
+            when: Point = {"stage": stage.name, "step": history.step, "seconds": history.seconds}
+            recent, self._recent = self._recent.read(history.step), Meter()
+            self._log({**when, **recent, **(self._record(when) if validates else {})})
 
-    def _record(self, stage: Stage) -> None:
+    def _record(self, when: Point) -> Point:
         history = self.history
-        losses = {f"loss_{name}": mean for name, mean in self._meter.read(history.step).items()}
+        means = self._meter.read(history.step)
         self._meter, accuracy = Meter(), self._validate()
-        when = {"stage": stage.name, "step": history.step, "seconds": history.seconds}
-        history.points.append({**when, "val_accuracy": accuracy, **losses})  # type: ignore[dict-item]
+        history.points.append({**when, "val_accuracy": accuracy, **means})
         if accuracy >= history.chosen_accuracy:  # ties go to the later weights
             history.chosen_accuracy, history.chosen_step = accuracy, history.step
             history.chosen_weights = copy.deepcopy(self._learner.state_dict())
+        return {"val_accuracy": accuracy}
 
     @property
     def _note(self) -> str:
@@ -141,7 +165,6 @@ class Loop:
             "learner": self._learner.state_dict(),
             "stages": [stage.state_dict() for stage in self._stages],
             "feed": self._feed.state_dict(),
-            "random": devices.random_state(self._feed.device),
         }
 
     def _load_state_dict(self, state: State) -> None:
@@ -151,4 +174,3 @@ class Loop:
         for stage, own in zip(self._stages, state["stages"], strict=True):
             stage.load_state_dict(own)
         self._feed.load_state_dict(state["feed"])
-        devices.set_random_state(self._feed.device, state["random"])

@@ -24,16 +24,17 @@ def optimisers(
         {"params": [weight for weight in matrices if not for_muon(weight)]},
         {"params": [weight for weight in weights if weight.ndim <= 1], "weight_decay": 0},
     ]
-    adamw = torch.optim.AdamW(
+    adam = torch.optim.Adam(
         groups,
         lr,
         recipe.betas,
         weight_decay=recipe.weight_decay,
+        decoupled_weight_decay=recipe.optimiser != "adam",
         fused=True,
         capturable=capturable,
     )
     wide = list(filter(for_muon, matrices))
-    return [adamw, Muon(wide, lr, recipe.weight_decay)] if wide else [adamw]
+    return [adam, Muon(wide, lr, recipe.weight_decay)] if wide else [adam]
 
 
 class Muon(torch.optim.Optimizer):

@@ -8,9 +8,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from .. import ranks
 from ..data import Batch, Index, Puzzles
 from ..devices import full_precision
-from ..errors import DivergedError, UserError
+from ..errors import DivergedError
 from ..progress import bar
 from .learner import Learner
 
@@ -28,27 +29,30 @@ def credit(scores: Tensor, answer: Tensor) -> Tensor:
 
 
 def batches(puzzles: Puzzles, index: Index, device: torch.device) -> Iterator[Batch]:
-    for start in range(0, len(index), TAKEN_AT_ONCE):
-        taken = puzzles.take(index[start : start + TAKEN_AT_ONCE], device)
-        yield from taken.split(SCORED_AT_ONCE)
+    """This rank's share of them."""
+    index = np.array_split(index, ranks.size())[ranks.rank()]
+    at_once = max(SCORED_AT_ONCE, TAKEN_AT_ONCE * 80**2 // puzzles.pixels**2)
+    for start in range(0, len(index), at_once):
+        yield from puzzles.take(index[start : start + at_once], device).split(SCORED_AT_ONCE)
+
+
+def watched_batches(
+    title: str, puzzles: Puzzles, index: Index, device: torch.device
+) -> Iterator[Batch]:
+    done = 0
+    with bar(title) as progress:
+        for batch in batches(puzzles, index, device):
+            yield batch
+            done += len(batch)
+            progress.update(min(1, done * ranks.size() / len(index)))
 
 
 def validation_subset(puzzles: Puzzles, device: torch.device) -> list[Batch]:
-    reach = min(len(puzzles), puzzles.span)
-    index = np.random.default_rng(0).permutation(reach)[:VALIDATION_PUZZLES]
-    return list(batches(puzzles, np.sort(index), device))
+    return list(batches(puzzles, puzzles.sample(VALIDATION_PUZZLES), device))
 
 
 def score_split(learner: Learner, puzzles: Puzzles, device: torch.device) -> Columns:
-    def watched() -> Iterator[Batch]:
-        done = 0
-        with bar("score") as progress:
-            for batch in batches(puzzles, np.arange(len(puzzles)), device):
-                yield batch
-                done += len(batch)
-                progress.update(done / len(puzzles))
-
-    return score(learner, watched())
+    return score(learner, watched_batches("score", puzzles, np.arange(len(puzzles)), device))
 
 
 def score(learner: Learner, batches: Iterable[Batch]) -> Columns:
@@ -59,10 +63,6 @@ def score(learner: Learner, batches: Iterable[Batch]) -> Columns:
     with torch.no_grad(), full_precision():
         for batch in batches:
             scores, metrics = learner.assess(batch[:])  # a view, so the floats are not kept
-            if scores.shape != (len(batch), 8):
-                raise UserError(
-                    f"The solver's scores have shape {tuple(scores.shape)}, not (B, 8)."
-                )
             parts.append(
                 {
                     "scores": scores.float(),
@@ -76,7 +76,9 @@ def score(learner: Learner, batches: Iterable[Batch]) -> Columns:
                 }
             )
     learner.train(was_training)
-    columns = {name: torch.cat([part[name] for part in parts]).cpu().numpy() for name in parts[0]}
+    own = {name: torch.cat([part[name] for part in parts]).cpu().numpy() for name in next(iter(parts), ())}
+    shares = [share for share in ranks.collect(own) if share]
+    columns = {name: np.concatenate([share[name] for share in shares]) for name in shares[0]}
     if not np.isfinite(columns["scores"]).all():
         raise DivergedError("The solver's scores are NaN or infinite")
     return columns

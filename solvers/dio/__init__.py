@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Dio(Solver):
     name = "dio"
     summary = "Checks that patterns drawn from subsets of rows and columns agree"
-    features = frozenset({"tokens", "patterns", "token-scores"})
+    features = frozenset({"tokens", "patterns"})
 
     def preset(self, preset: Preset, task: TaskInfo) -> tuple[DioSettings, Recipe]:
         forms = {"quick": presets.quick, "standard": presets.standard, "paper": presets.paper}
@@ -31,7 +31,7 @@ class Dio(Solver):
         from .network import DioNetwork
 
         unread = "patterns" not in needs.features  # and then a learned pool could learn nothing
-        return DioNetwork(replace(settings, pooling="mean") if unread else settings)
+        return DioNetwork(replace(settings, pooling="mean") if unread else settings, needs.spare)
 
 
 @hookimpl

@@ -1,6 +1,7 @@
 """DIO: encoder, lines, patterns, consistency. Shapes are named as in `rpmbench.nn`."""
 
 import math
+from dataclasses import replace
 
 import torch
 import torch.nn.functional as F
@@ -43,30 +44,23 @@ class DioNetwork(TokenNetwork):
 
     static = True
 
-    def __init__(self, settings: DioSettings) -> None:
+    def __init__(self, settings: DioSettings, spare: bool = False) -> None:
         super().__init__()
-        self.settings = settings
-        self.pixels = settings.pixels
-        self.shape = TokenShape(
-            settings.tokens, settings.width, settings.slots, settings.pattern_width
-        )
+        self.settings, self.pixels, self.noise = settings, settings.pixels, settings.noise
+        sizes = (settings.tokens, settings.width, settings.slots, settings.pattern_width)
+        self.shape = TokenShape(*sizes, settings.pixels, apart=True)
         reasoner = REASONERS[settings.reasoner]
-        self.encoder = ENCODERS[settings.encoder](settings)
+        encoded = replace(settings, width=2 * settings.width) if spare else settings
+        self.encoder = ENCODERS[settings.encoder](encoded)
         self.lines = reasoner.Lines(settings)
         self.patterns = reasoner.Patterns(settings)
         self.consistency = reasoner.Consistency(settings)
         self.pool = LearnedPool(self.shape) if settings.pooling == "learned" else MeanPool()
 
-    def encode(self, panels: Tensor) -> Tensor:
-        return self.encoder(panels.flatten(0, -3)).unflatten(0, panels.shape[:-2])
-
     def reason(self, context: Tensor, options: Tensor) -> Reading:
         settings = self.settings
         plan = subsets(options.shape[1], settings.axes, settings.combinations, options.device)
         tokens = torch.cat([context, options], dim=1).transpose(1, 2)  # [B, N, 8 + K, d]
-        if self.training and settings.noise:
-            tokens = tokens + settings.noise * torch.randn_like(tokens)
-
         lines = self.lines(gather(tokens, plan.panels).flatten(-2))  # [B, N, lines, D]
         patterns = self.patterns(lines, plan).transpose(2, 3)  # [B, N, L, subsets, D]
         agreement = self.consistency(patterns, plan)  # [B, N, L, circles]

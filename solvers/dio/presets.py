@@ -30,7 +30,8 @@ def quick(task: TaskInfo) -> tuple[DioSettings, Recipe]:
     )
     narrow = len(task.configurations) == 1 and not task.columns
     steps = 2_500 if narrow else 3_000
-    return settings, Recipe(steps=steps, optimiser="muon", lr=1e-2, weight_decay=0.05, warmup=40)
+    recipe = Recipe(steps=steps, optimiser="muon", lr=1e-2, weight_decay=0.05, warmup=40)
+    return settings, replace(recipe, refine_from=0.4, refine_lr=8e-3)
 
 
 def standard(task: TaskInfo) -> tuple[DioSettings, Recipe]:

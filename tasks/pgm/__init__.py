@@ -31,6 +31,7 @@ class PgmTask(Task):
             family="pgm",
             configurations=(regime,),
             rules=RULES,
+            train_size=1_200_000,
             columns=True,
             # No mirroring: it would turn one type of triangle or diagonal into another.
             augmentations={"transpose": (regime,)},

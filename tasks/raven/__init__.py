@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rpmbench import Augmentation, Task, TaskInfo, TaskSettings, hookimpl
 
-from .vocabulary import DATASETS, FOLDERS, RULES
+from .vocabulary import DATASETS, FOLDERS, OBJECTS, RULES
 
 if TYPE_CHECKING:
     from rpmbench.data import Generator, Judge, Reader
@@ -28,10 +28,13 @@ class RavenTask(Task):
         self.name = f"{dataset}-{configuration}" if configuration else dataset
         scope = FOLDERS[configuration] if configuration else "all seven configurations"
         self.summary = f"{dataset.upper()}, {scope}"
+        configurations = (configuration,) if configuration else tuple(FOLDERS)
         self.info = TaskInfo(
             family="raven",
-            configurations=(configuration,) if configuration else tuple(FOLDERS),
+            configurations=configurations,
             rules=RULES,
+            objects=OBJECTS,
+            train_size=6_000 * len(configurations),
             augmentations=_AUGMENTATIONS,
         )
 

@@ -7,11 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rpmbench.data import Batch
+from rpmbench.data import Batch, resize
 
 from .checker import completes
 from .configurations import CONFIGURATIONS
 from .recognition import recognise
+
+PIXELS = 80  # larger panels are reduced, so that no solver is held to a finer standard
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class RavenJudge:
             rows = (batch.configuration == index).nonzero()[:, 0]
             configuration = CONFIGURATIONS[self.configurations[index]]
             panels = torch.cat([batch.panels[rows, :8], candidates[rows]], dim=1)
+            if panels.shape[-1] > PIXELS:
+                panels = resize((panels * 255).round().byte(), PIXELS) / 255
             entities, clear = recognise(configuration, panels.flatten(0, 1))
             entities = entities.reshape(*panels.shape[:2], -1, 4)
             rules = batch.rules[rows].cpu().numpy()

@@ -1,9 +1,11 @@
 """The official files of RAVEN, I-RAVEN and RAVEN-FAIR, which share one format."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any, cast
+from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +13,8 @@ from numpy.typing import NDArray
 from rpmbench import Split
 from rpmbench.data import Arrays, BadFileError, Entry, Puzzle, Reader, load_arrays
 
-from .vocabulary import DATASETS, FOLDERS, RULES
+from .configurations import ANGLES, COLORS, SIZES, TYPES
+from .vocabulary import DATASETS, FOLDERS, OBJECTS, RULES
 
 _FILE = re.compile(r"RAVEN_(\d{1,18})_(train|val|test)\.npz")
 _FOLDER_NAMES = {
@@ -36,6 +39,7 @@ _NUMBER = 4  # and the column that tells a rule on number from one on position
 class RavenReader(Reader):
     keys = ("image", "target", "meta_matrix", "structure")
     subfolders = frozenset(FOLDERS.values())
+    objects_suffix = ".xml"
 
     def __init__(self, dataset: str, configurations: Sequence[str]) -> None:
         self.dataset = dataset
@@ -67,6 +71,17 @@ class RavenReader(Reader):
             return None
         rules = _rules(arrays["meta_matrix"])
         return Puzzle(images, arrays["target"], rules, self._configurations.index(configuration))
+
+    def objects(self, data: bytes) -> tuple[int, NDArray[Any]] | None:
+        try:
+            panels = list(ElementTree.fromstring(data).iter("Panel"))
+            configuration = _configuration(np.array([one.get("name") for one in panels[0].iter("Layout")]))
+            labels = np.stack([_entities(panel) for panel in panels]).reshape(16, OBJECTS.slots, -1)
+        except (ElementTree.ParseError, ValueError, KeyError, IndexError, OverflowError) as error:
+            raise BadFileError(f"is not the xml of a RAVEN puzzle ({error})") from None
+        if configuration not in self._configurations:
+            return None
+        return self._configurations.index(configuration), labels
 
     def verify(self, named: str | None, samples: Mapping[PurePath, bytes]) -> None:
         possible = set(DATASETS)
@@ -102,6 +117,19 @@ def _writers(path: PurePath, data: bytes, named: str | None) -> tuple[str, ...]:
         return ("raven", "i-raven")
     # RAVEN-FAIR's generator can write plain RAVEN too, and then calls the folder so.
     return ("raven-fair", "raven") if named == "raven" else ("raven-fair",)
+
+
+def _entities(panel: ElementTree.Element) -> NDArray[np.int8]:
+    entities, start = np.full((OBJECTS.slots, len(OBJECTS.attributes)), -1, np.int8), 0
+    for layout in panel.iter("Layout"):
+        boxes = json.loads(layout.attrib["Position"])
+        for entity in layout:
+            levels = [int(entity.attrib[name.title()]) for name in OBJECTS.attributes]
+            if not all(map(range.__contains__, (TYPES, SIZES, COLORS, ANGLES), levels)):
+                raise ValueError(f"no entity has the levels {levels}")
+            entities[start + boxes.index(json.loads(entity.attrib["bbox"]))] = levels
+        start += len(boxes)
+    return entities
 
 
 def _configuration(structure: NDArray[Any]) -> str:

@@ -1,6 +1,6 @@
 """The names that RAVEN's generator and its reader share."""
 
-from rpmbench import Rules
+from rpmbench import Objects, Rules
 
 DATASETS = ("raven", "i-raven", "raven-fair")
 
@@ -34,3 +34,6 @@ RULES = Rules(
         "color": ("constant", "progression", "arithmetic", "distribute-three"),
     },
 )
+
+# The official levels. Slots run by component, and then row by row.
+OBJECTS = Objects(slots=9, attributes=("type", "size", "color", "angle"))

@@ -3,6 +3,7 @@
 from .cache import Cache
 from .importing import absolute, open_cache
 from .npz import Arrays, BadFileError, load_arrays, mark_exported
+from .objects import training_objects
 from .reader import Entry, Puzzle, Reader
 
 __all__ = [
@@ -16,4 +17,5 @@ __all__ = [
     "load_arrays",
     "mark_exported",
     "open_cache",
+    "training_objects",
 ]

@@ -77,16 +77,20 @@ class Cache:
 class Cached(Puzzles):
     def __init__(self, cache: Cache, rows: Rows) -> None:
         self._cache = cache
-        self._rows = rows
+        self.rows = rows
         self.pixels = cache.about["pixels"]
         self.span = len(rows)
         self.fingerprint = digest(rows["digest"].tobytes())
+        self._objects: NDArray[np.int8] | None = None
+
+    def label(self, objects: NDArray[np.int8]) -> None:
+        self._objects, self.fingerprint = objects, digest(self.fingerprint, objects.tobytes())
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.rows)
 
     def take(self, index: Index, device: torch.device) -> Batch:
-        rows = self._rows[index]
+        rows = self.rows[index]
         images = np.empty((len(rows), 16, self.pixels, self.pixels), np.uint8)
         shares = min(torch.get_num_threads(), len(rows) // 64 + 1)
         with ThreadPoolExecutor(shares) as pool:
@@ -95,6 +99,8 @@ class Cached(Puzzles):
             name: torch.as_tensor(rows[name].astype(np.int64), device=device)
             for name in ("answer", "rules", "configuration", "number")
         }
+        if self._objects is not None:
+            labels["objects"] = torch.as_tensor(self._objects[index], device=device).long()
         return Batch(torch.as_tensor(images, device=device), **labels)
 
     def _read(self, rows: Rows, images: NDArray[np.uint8]) -> None:

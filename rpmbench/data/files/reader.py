@@ -49,6 +49,7 @@ class Reader(ABC):
     keys: tuple[str, ...]  # the arrays that each must hold
     version: int = 1  # raise it when `decode` gives something new, so that caches are rebuilt
     subfolders: frozenset[str] = frozenset()  # folders that are part of a dataset, not one
+    objects_suffix: str = ""  # of the file beside each npz that labels its objects, if there is any
 
     @abstractmethod
     def dataset_named(self, name: str) -> str | None:
@@ -65,6 +66,10 @@ class Reader(ABC):
     @abstractmethod
     def decode(self, arrays: Arrays) -> Puzzle | None:
         """None for a configuration that the task leaves out. May raise `BadFileError`."""
+
+    def objects(self, data: bytes) -> tuple[int, NDArray[Any]] | None:
+        """From such a file: its configuration, and labels `[16, slots, attributes]`; as `decode`."""
+        return None
 
     def verify(self, named: str | None, samples: Mapping[PurePath, bytes]) -> None:
         """Raise `BadFileError` if the folder turns out to hold a look-alike dataset.

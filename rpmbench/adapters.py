@@ -1,0 +1,54 @@
+"""A researcher's own class as a solver, with no descriptor to write."""
+
+from __future__ import annotations
+
+import inspect
+from typing import TYPE_CHECKING, Any
+
+from .errors import UserError
+from .interfaces import Needs, Solver, TaskInfo
+
+if TYPE_CHECKING:
+    from .nn import Model
+
+
+def as_solver(offer: object) -> Solver:
+    """From a `Solver`, its class, or the class of an `nn.Module` that takes no arguments."""
+    if isinstance(offer, Solver):
+        return offer
+    if isinstance(offer, type) and issubclass(offer, Solver):
+        return offer()
+    from torch import nn
+
+    if isinstance(offer, type) and issubclass(offer, nn.Module):
+        return ClassSolver(offer)
+    raise UserError(f"{offer!r} is neither a Solver nor the class of a torch.nn.Module.")
+
+
+class ClassSolver(Solver):
+    """It has no settings, and the common recipe."""
+
+    def __init__(self, network: type[Any]) -> None:
+        from .nn import TokenNetwork
+
+        self.network = network
+        self.name = getattr(network, "name", network.__name__.lower())
+        self.summary = (network.__doc__ or "").strip().partition("\n")[0]
+        if issubclass(network, TokenNetwork):
+            self.features = frozenset({"tokens", "patterns"})
+
+    @property
+    def modules(self) -> list[str]:
+        return [self.network.__module__]
+
+    def build(self, settings: Any, task: TaskInfo, needs: Needs) -> Model:
+        from .nn import as_model
+
+        try:
+            inspect.signature(self.network).bind()
+        except TypeError as error:
+            raise UserError(
+                f"{self.network.__name__} must be built with no arguments, but is {error}. "
+                "Give them defaults, or name a subclass that passes them."
+            ) from None
+        return as_model(self.network())

@@ -1,0 +1,107 @@
+"""`rpmbench generate`: draw the answers to a run's test puzzles, and have them judged."""
+
+import time
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+import xarray as xr
+
+from .. import devices, records
+from ..data import Judge
+from ..errors import UserError, check_range
+from ..generation.trial import CONTROLS, trial
+from ..generation.verifier import LearnedJudge, train_verifier
+from ..identity import code_digest, digest
+from ..interfaces import PathLike
+from ..output import out_file, writing
+from ..picture import draw_answers
+from ..progress import say
+from ..result import Generation, Result
+from ..store import DEFAULT, Store
+from ..trained import Trained
+from ..training import watched_batches
+
+MOST_DRAWS = 64
+
+
+@devices.explaining_memory()
+def generate(
+    run: str | Result,
+    *,
+    out: PathLike | None = None,
+    verifier: str | Result | None = None,
+    draws: int = 8,
+    count: int = 2_000,
+    greedy: bool = False,
+    device: str = "auto",
+    store: PathLike = DEFAULT,
+) -> Generation:
+    """Draw `draws` answers to each of up to `count` test puzzles, from the context alone.
+
+    `verifier` is a run that learned the rules, or "train" for a new one. `out` is a PNG to write.
+    """
+    began = time.perf_counter()
+    check_range("--draws", draws, 1, MOST_DRAWS)
+    check_range("--count", count, 1)
+    picture = None if out is None else out_file(out, ".png")
+    on, results = devices.choose(device), Store(store)
+    trained = Trained.open(results, run)
+    artist = trained.learner.to(on).artist()
+    dataset = trained.test_data()
+    puzzles = dataset.splits["test"]
+    index = puzzles.sample(count)
+
+    judges: dict[str, Judge] = {}
+    if symbolic := trained.experiment.task.judge():
+        judges["symbolic"] = symbolic
+    judging = None
+    if verifier == "train":
+        judging = train_verifier(trained, device, results)
+    elif verifier is not None:
+        judging = Trained.open(results, verifier)
+    if judging:
+        judges["verifier"] = LearnedJudge.of(judging, trained, on)
+    if not judges:
+        say(f"{trained.result.task} has no symbolic judge. For an accuracy, add --verifier train.")
+
+    draws = 1 if greedy else draws
+    runs = [(one.result.id, one.code) for one in (trained, judging) if one]
+    asked = digest(runs, len(index), draws, greedy, code_digest([trial.__module__]))
+    id = f"generate-{asked[:12]}"
+    if generation := results.get(id, Generation):
+        say(f"Generation {id} is already in {results.path}.")
+    else:
+        results.check_writable()
+        rng = None if greedy else torch.Generator().manual_seed(trained.result.seed)
+        with devices.full_precision():
+            groups = trial(artist, judges, watched_batches("draw", puzzles, index, on), draws, rng)
+        generation = Generation(
+            id=id,
+            run=trained.result.id,
+            task=trained.result.task,
+            data=dataset.source,
+            n=len(index),
+            draws=draws,
+            greedy=greedy,
+            symbolic_accuracy=_accuracy(groups, "symbolic"),
+            verifier_accuracy=_accuracy(groups, "verifier"),
+            verifier=judging.result.id if judging else None,
+            distinct={name: float(groups[name]["distinct"].mean()) for name in judges},
+            controls={
+                name: {control: float(groups[name][control].mean()) for control in CONTROLS}
+                for name in judges
+            },
+            seconds=time.perf_counter() - began,
+            **records.provenance(on, "fp32"),
+        )
+        generation = results.publish(generation, groups)
+    if picture:
+        with writing(picture):
+            draw_answers({name: results.load(id, name) for name in results.groups(id)}).save(picture)
+        say(f"Wrote {picture}")
+    return generation
+
+
+def _accuracy(groups: Mapping[str, xr.Dataset], judge: str) -> float | None:
+    return float(groups[judge]["accepted"][:, 0].mean()) if judge in groups else None

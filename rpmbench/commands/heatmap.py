@@ -1,0 +1,116 @@
+"""`rpmbench heatmap`: do puzzles with the same rules get the same patterns?"""
+
+import time
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+import xarray as xr
+
+from .. import devices, records
+from ..data import Index, Puzzles, open_dataset
+from ..errors import UserError
+from ..identity import code_digest, digest
+from ..interfaces import PathLike, Rules
+from ..output import out_file, writing
+from ..progress import say
+from ..result import Heatmap, Result
+from ..store import DEFAULT, Store
+from ..trained import Trained
+from ..training import batches
+
+CLASS_SIZE = 30  # as in the paper's Figure 9
+CENTRING = 256  # other puzzles, whose mean pattern is taken away
+SEARCHED = 50_000  # the most puzzles that are looked through for a class of that size
+
+
+def heatmap(
+    run: str | Result,
+    *,
+    out: PathLike | None = None,
+    device: str = "auto",
+    store: PathLike = DEFAULT,
+) -> Heatmap:
+    """Compare the patterns of 30 test puzzles of one rule class, and of 30 of other classes."""
+    picture = None if out is None else out_file(out, ".png")
+    on, results = devices.choose(device), Store(store)
+    trained = Trained.open(results, run)
+    id = f"heatmap-{digest(trained.result.id, trained.code, code_digest([__name__]))[:12]}"
+    if found := results.get(id, Heatmap):
+        say(f"Heatmap {id} is already in {results.path}.")
+    else:
+        results.check_writable()
+        found = results.publish(*_measure(id, trained, on))
+    if picture:
+        from ..reporting.figures import similarity_figure
+
+        with writing(picture):
+            similarity_figure(found, results.load(id, "patterns")).savefig(picture, dpi=120)
+        say(f"Wrote {picture}")
+    return found
+
+
+@torch.no_grad()
+def _measure(id: str, trained: Trained, on: torch.device) -> tuple[Heatmap, dict[str, xr.Dataset]]:
+    began, task = time.perf_counter(), trained.experiment.task
+    if "patterns" not in trained.experiment.solver.features:
+        raise UserError(f"The solver {trained.result.solver} gives no patterns to compare.")
+    if task.info.rules is None:
+        raise UserError(f"The task {task.name} has no rule labels to sort its puzzles by.")
+    network = trained.learner.to(on).network
+    dataset = trained.test_data()
+    if dataset.source == "generated":  # a usual test split has too few of any one class
+        endless = replace(trained.experiment.settings["task"], test="unlimited")
+        dataset = open_dataset(task, endless, None, network.pixels, ["test"])
+    puzzles = dataset.splits["test"]
+    members, others = _sort_by_class(puzzles, on)
+    n = min(len(members), len(others) // 2)
+    if n < 2:
+        raise UserError("The test split is too small: no two of its puzzles have the same rules.")
+
+    vectors = []
+    with devices.full_precision():
+        for batch in batches(puzzles, np.r_[members[:n], others[: n + CENTRING]], on):
+            tokens = network.encode(batch.panels)[0]
+            patterns = network.reason(tokens[:, :8], tokens[:, 8:]).patterns
+            assert patterns is not None, "its features promise them"
+            vectors.append(patterns[torch.arange(len(batch)), batch.answer].flatten(1))
+    shown, mixed = torch.cat(vectors).tensor_split([2 * n])
+    directions = F.normalize(shown - mixed.mean(0), dim=1).cpu().numpy()
+    similarity = directions @ directions.T
+
+    summary = Heatmap(
+        id=id,
+        run=trained.result.id,
+        task=task.name,
+        rules=_describe(task.info.rules, puzzles.take(members[:1], on).rules[0].tolist()),
+        n=n,
+        within=float(similarity[:n, :n][~np.eye(n, dtype=bool)].mean()),
+        between=float(similarity[:n, n:].mean()),
+        seconds=time.perf_counter() - began,
+        **records.provenance(on, "fp32"),
+    )
+    return summary, {"patterns": xr.Dataset({"similarity": (("puzzle", "other"), similarity)})}
+
+
+def _sort_by_class(puzzles: Puzzles, device: torch.device) -> tuple[Index, Index]:
+    """Puzzles of the first class to fill up, or else of the largest; and those of other classes."""
+    classes: dict[object, list[int]] = defaultdict(list)
+    seen = 0
+    for batch in batches(puzzles, np.arange(min(len(puzzles), SEARCHED)), device):
+        for label in torch.cat([batch.configuration[:, None], batch.rules.flatten(1)], 1).tolist():
+            classes[tuple(label)].append(seen)
+            seen += 1
+        if max(map(len, classes.values())) >= CLASS_SIZE and seen >= 4 * CENTRING:
+            break
+    members = np.array(max(classes.values(), key=len))
+    return members[:CLASS_SIZE], np.setdiff1d(np.arange(seen), members)
+
+
+def _describe(rules: Rules, label: list[list[int]]) -> str:
+    return "; ".join(
+        f"{slot}: " + ", ".join(f"{factor} {value}" for factor, value in factors.items())
+        for slot, factors in rules.spell(label).items()
+    )

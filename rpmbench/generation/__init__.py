@@ -1,0 +1,1 @@
+"""Answers that are drawn rather than chosen, and the judges of them."""

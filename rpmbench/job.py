@@ -1,0 +1,129 @@
+"""One run, worked out as far as its id, with nothing trained or written yet."""
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import torch
+
+from . import devices
+from .data import Dataset, open_dataset
+from .errors import UserError, check_range
+from .experiment import Experiment
+from .identity import digest
+from .interfaces import SPLITS, SUPERVISIONS, PathLike, Supervision
+from .progress import say
+from .result import Result
+from .settings import flatten, spell
+from .start import Start
+from .store import Store
+from .training import Learner
+
+PRESET_NOTES = {"quick": " (the small model and budget)", "paper": " (meant for a GPU)"}
+
+
+@dataclass(frozen=True)
+class Job:
+    experiment: Experiment
+    recipe: str
+    seed: int
+    learner: Learner
+    dataset: Dataset
+    start: Start | None
+    code: str
+
+    @classmethod
+    def prepare(
+        cls,
+        solver: str,
+        objective: str,
+        task: str,
+        store: Store,
+        *,
+        data: PathLike | None = None,
+        preset: str = "quick",
+        seed: int = 0,
+        steps: int | None = None,
+        init: PathLike | Result | None = None,
+        set: Mapping[str, Any] | None = None,
+        recipe: str = "own",
+        open_data: Callable[..., Dataset] = open_dataset,
+    ) -> Self:
+        experiment = Experiment.named(solver, objective, task, preset, recipe)
+        if data is not None:
+            experiment = experiment.on_files()
+        budget = {} if steps is None else {"train.steps": steps}
+        if budget and "train.steps" in (set or {}):
+            raise UserError("--steps and --set train.steps are the same setting. Give only one.")
+        experiment = experiment.with_settings({**(set or {}), **budget})
+        seed = operator.index(seed)  # it may be numpy's
+        check_range("--seed", seed, 0, 2**63 - 1)
+
+        learner, code = experiment.build(seed), experiment.code()
+        start = None if init is None else Start.find(init, store)
+        if start:
+            start.load_into(learner)
+        objects = experiment.needs.supervision == "attributes"
+        if objects and experiment.recipe.augment:
+            raise UserError("Augmentation would spoil the object labels. Add --set train.augment=")
+        settings, pixels = experiment.settings["task"], learner.model.pixels
+        dataset = open_data(experiment.task, settings, data, pixels, SPLITS, objects)
+        dataset.check_finite("val", "test")
+        return cls(experiment, recipe, seed, learner, dataset, start, code)
+
+    @cached_property
+    def definition(self) -> dict[str, Any]:
+        """The fields of its `Result` that say what is trained."""
+        experiment = self.experiment
+        return {
+            "solver": experiment.solver.name,
+            "objective": experiment.objective,
+            "preset": experiment.preset,
+            "recipe": self.recipe,
+            "seed": self.seed,
+            "settings": flatten(experiment.settings),
+            "train_task": experiment.task.name,
+            "train_fingerprint": self.dataset.fingerprint("train", "val"),
+        }
+
+    @cached_property
+    def stem(self) -> str:
+        """The part of its id that stands for the experiment, whatever the code."""
+        start = self.start and self.start.key
+        return digest(self.definition, self.dataset.fingerprint("test"), start)[:10]
+
+    @property
+    def id(self) -> str:
+        return f"{self.stem}-{self.code}"
+
+    @property
+    def supervision(self) -> Supervision:
+        inherited = self.start.supervision if self.start else "answers"
+        return max(self.experiment.needs.supervision, inherited, key=SUPERVISIONS.index)
+
+    def announce(self, device: torch.device) -> None:
+        experiment, learner = self.experiment, self.learner
+        solver, plan, extra = experiment.solver, experiment.recipe, count_weights(learner.objectives)
+        facts = {
+            "data": self.dataset.describe(),
+            "preset": f"{experiment.preset}{PRESET_NOTES.get(experiment.preset, '')}: "
+            f"{plan.steps:,} steps of {plan.batch} puzzles at {learner.model.pixels} pixels",
+            "changed": " ".join(f"{key}={spell(one)}" for key, one in experiment.changed.items()),
+            "init": self.start and self.start.origin,
+            "device": f"{device.type} ({devices.hardware(device)}), {learner.precision}",
+            "parameters": f"{count_weights(learner.model):,}"
+            + (f", and {extra:,} in {experiment.objective}" if extra else ""),
+        }
+        combination = f"{solver.name} with {experiment.objective} on {experiment.task.name}"
+        say(f"Run {self.id}: {combination}, seed {self.seed}")
+        parts = (solver, *experiment.stack)
+        departures = [("departs", text) for one in parts for text in one.departures(experiment.preset)]
+        for name, fact in [*facts.items(), *departures]:
+            if fact:
+                say(f"  {name:<11}{fact}")
+
+
+def count_weights(module: torch.nn.Module) -> int:
+    return sum(weight.numel() for weight in module.parameters())

@@ -1,0 +1,92 @@
+"""`--solver path/to/file.py:ClassName`: a solver from a file that is not installed."""
+
+import importlib
+import sys
+import traceback
+from copy import copy
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+
+from .adapters import as_solver
+from .errors import UserError, unknown
+from .identity import is_library
+from .interfaces import Solver
+
+_folders: list[str] = []  # those that the last file put on the import path
+_known_before: set[str] = set()  # the modules that were there before it
+
+
+def names_a_file(solver: str) -> bool:
+    return solver.endswith(".py") or solver.rpartition(":")[0].endswith(".py")
+
+
+def solver_from_file(solver: str) -> Solver:
+    """The file, and the local modules that it imports, are read afresh each time."""
+    given, _, name = (solver, "", "") if solver.endswith(".py") else solver.rpartition(":")
+    path = Path(given).expanduser().resolve()
+    if not path.is_file():
+        raise UserError(f"--solver names the file {path}, which does not exist.")
+    module = _load(path)
+    own = [
+        key
+        for key, value in vars(module).items()
+        if isinstance(value, type) and value.__module__ == module.__name__
+    ]
+    if not name:
+        raise UserError(f"Name the class too: {given}:CLASS. It has: {', '.join(own) or 'none'}.")
+    if not hasattr(module, name):
+        raise unknown(f"class in {path.name}:", name, own)
+    found = copy(as_solver(getattr(module, name)))
+    found.name, found.source = f"{path.name}:{name}", f"{path}:{name}"
+    return found
+
+
+def _load(path: Path) -> ModuleType:
+    """As Python would run it, with its folder first on the path; or as a part of its package."""
+    _forget_the_last()
+    root, parts = path.parent, [path.stem]
+    while (root / "__init__.py").exists() and root.name.isidentifier():
+        root, parts = root.parent, [root.name, *parts]
+    _folders[:] = dict.fromkeys([str(path.parent), str(root)])
+    sys.path[:0] = _folders
+    importlib.invalidate_caches()
+    name = ".".join(parts) if _is_free(parts, root) else f"rpmbench_file_{path.stem}".replace(".", "_")
+    spec = spec_from_file_location(name, path)
+    assert spec, "it is a .py file"
+    assert spec.loader
+    sys.modules[name] = module = module_from_spec(spec)
+    # Cached bytecode would hide an edit that keeps a file's size and falls in the same second.
+    usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        spec.loader.exec_module(module)
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [one for one in frames if Path(one.filename).is_relative_to(root)]
+        place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        raise UserError(f"{path} cannot be imported: {type(error).__name__}: {error}{place}") from None
+    finally:
+        sys.dont_write_bytecode = usual
+    return module
+
+
+def _is_free(parts: list[str], root: Path) -> bool:
+    """Whether its own name can be had without displacing a module that is in use."""
+    if not all(map(str.isidentifier, parts)) or ".".join(parts) in sys.modules:
+        return False
+    spec = find_spec(parts[0])
+    return bool(spec and spec.origin and Path(spec.origin).is_relative_to(root))
+
+
+def _forget_the_last() -> None:
+    """So that an edit takes effect, and two folders can each have their own `layers.py`."""
+    for name in set(sys.modules) - _known_before if _folders else ():
+        file = Path(getattr(sys.modules[name], "__file__", None) or "/")
+        local = any(map(file.is_relative_to, _folders)) and not is_library(file)
+        if local and name.partition(".")[0] != __package__:
+            del sys.modules[name]
+    for folder in _folders:
+        if folder in sys.path:
+            sys.path.remove(folder)
+    _known_before.clear()
+    _known_before.update(sys.modules)

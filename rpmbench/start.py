@@ -1,0 +1,93 @@
+"""`--init`: the weights that a run starts from, and all that they have already learned from."""
+
+import pickle
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from . import records
+from .errors import UserError
+from .identity import digest
+from .interfaces import PathLike, Supervision
+from .nn import unwrapped
+from .result import Result
+from .store import Store
+from .training import Learner
+
+SUFFIXES = (".safetensors", ".pt", ".pth")
+
+
+@dataclass(frozen=True)
+class Start:
+    origin: str  # a run's id, or a file's path
+    key: str  # for the id of the run that starts from it
+    lineage: str  # for tables: the same for every seed of one experiment
+    weights: dict[str, Tensor]
+    supervision: Supervision = "answers"
+    puzzles_seen: int = 0
+    trained_on: Tensor = field(default_factory=lambda: torch.empty(0, dtype=torch.int64))
+
+    @classmethod
+    def find(cls, init: PathLike | Result, store: Store) -> Self:
+        if isinstance(init, Result):
+            return cls._of_run(init.id, store)
+        path = Path(init).expanduser()
+        is_file = path.suffix or path.is_file() or len(path.parts) > 1
+        return cls._of_file(path.absolute()) if is_file else cls._of_run(str(init), store)
+
+    @classmethod
+    def _of_run(cls, name: str, store: Store) -> Self:
+        run = store.find_run(name)
+        stored = store.load(run.id, "model")
+        experiment = digest(run.settings, run.code, run.train_fingerprint, run.lineage)[:6]
+        return cls(
+            run.id,
+            run.id,
+            f"{run.solver} with {run.objective} on {run.train_task} ({run.train_data}, {experiment})",
+            records.weights(stored),
+            run.supervision,  # type: ignore[arg-type]
+            run.puzzles_seen,
+            torch.tensor(stored["trained_on"].values),
+        )
+
+    @classmethod
+    def _of_file(cls, path: Path) -> Self:
+        if path.suffix not in SUFFIXES:
+            raise UserError(f"--init takes a run's id, or a file that ends in {', '.join(SUFFIXES)}.")
+        advice = "Save the module's state_dict(), and nothing else."
+        try:
+            key = digest(path.read_bytes())
+            if path.suffix == ".safetensors":
+                weights = safetensors.torch.load_file(path)
+            else:
+                weights = torch.load(path, map_location="cpu", weights_only=True)
+        except OSError as error:
+            raise UserError(f"Cannot read --init {path}: {error.strerror or error}.") from None
+        except (safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError):
+            raise UserError(f"--init {path} is damaged, or holds more than tensors. {advice}") from None
+        if not isinstance(weights, Mapping) or not all(map(torch.is_tensor, weights.values())):
+            raise UserError(f"--init {path} does not map names to tensors. {advice}")
+        return cls(str(path), key, f"the weights in {path.name} ({key[:6]})", dict(weights))
+
+    def load_into(self, learner: Learner) -> None:
+        """The solver's weights must all be there. An objective that has none starts afresh."""
+        own = unwrapped(learner.model)
+        if set(self.weights) == set(own.state_dict()) or not (solver := self._under("model.")):
+            self._load(own, self.weights)
+            return
+        self._load(learner.model, solver)
+        for name, objective in learner.objectives.items():
+            if weights := self._under(f"objectives.{name}."):
+                self._load(objective, weights)
+
+    def _under(self, prefix: str) -> dict[str, Tensor]:
+        names = (name for name in self.weights if name.startswith(prefix))
+        return {name.removeprefix(prefix): self.weights[name] for name in names}
+
+    def _load(self, module: nn.Module, weights: Mapping[str, Tensor]) -> None:
+        records.load_weights(module, weights, f"--init {self.origin}")

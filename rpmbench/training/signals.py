@@ -1,0 +1,36 @@
+"""Finishing the step in hand when asked to stop, so that a checkpoint can keep it."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+USUAL = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+
+
+@contextmanager
+def deferred_stop() -> Iterator[list[int]]:
+    """Gives a list that fills on Ctrl-C or SIGTERM. The signal acts when the block is left.
+
+    A second one acts at once. Handlers of someone else's, such as a scheduler's, are left alone.
+    """
+    asked: list[int] = []
+    in_main = threading.current_thread() is threading.main_thread()
+    taken = [one for one, usual in USUAL.items() if in_main and signal.getsignal(one) is usual]
+
+    def restore() -> None:
+        for one in taken:
+            signal.signal(one, USUAL[one])
+
+    def note(number: int, _: object) -> None:
+        asked.append(number)
+        restore()
+
+    for one in taken:
+        signal.signal(one, note)
+    try:
+        yield asked
+    finally:
+        restore()
+    if asked:
+        signal.raise_signal(asked[0])

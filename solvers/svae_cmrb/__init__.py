@@ -1,0 +1,43 @@
+"""A semantic VAE reads each object, and cognitive maps predict the ninth panel (Zhao et al.)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rpmbench import Needs, Preset, Recipe, Solver, TaskInfo, UserError, hookimpl
+
+from .settings import DEPARTURES, PRESETS, SvaeSettings
+
+if TYPE_CHECKING:
+    from rpmbench.nn import Model
+    from rpmbench.training import Learner, Stage
+
+
+class SvaeCmrb(Solver):
+    name = "svae-cmrb"
+    summary = "Reads objects into symbols, and reasons with maps of relations (Zhao et al., 2023)"
+    needs = Needs(supervision="attributes")
+
+    def preset(self, preset: Preset, task: TaskInfo) -> tuple[SvaeSettings, Recipe]:
+        return PRESETS[preset]
+
+    def departures(self, preset: Preset) -> Sequence[str]:
+        return DEPARTURES if preset == "paper" else ()
+
+    def build(self, settings: SvaeSettings, task: TaskInfo, needs: Needs) -> Model:
+        from .model import SvaeModel
+
+        if task.family != "raven":
+            raise UserError(f"{self.name} knows the layouts of the RAVEN family only.")
+        return SvaeModel(settings, task.configurations)
+
+    def stages(self, learner: Learner, recipe: Recipe) -> Sequence[Stage]:
+        from .stages import stages
+
+        return stages(learner, recipe)
+
+
+@hookimpl
+def rpmbench_solvers() -> list[Solver]:
+    return [SvaeCmrb()]

@@ -1,0 +1,74 @@
+"""Where the objects of each configuration stand, in panels of 160 pixels."""
+
+from dataclasses import dataclass
+from itertools import product
+from math import ceil
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+SIDE = 160
+CROP = 80  # the side of the largest crops
+INNER = slice(54, 107)  # what an inner component may cover
+
+
+@dataclass(frozen=True)
+class Part:
+    """A component of a panel: square cells, in the order of the task's object labels."""
+
+    name: str
+    reader: str  # the VAE for its cells
+    corners: tuple[tuple[int, int], ...]
+    side: int
+    hollow: bool = False  # whether another part lies inside it
+
+    def crop_side(self, enlarge: bool) -> int:
+        return CROP if enlarge else min(CROP, 16 * ceil(self.side / 16))
+
+    def cut(self, panels: Tensor, cells: Tensor | None, side: int) -> Tensor:
+        """From `[P, 160, 160]` to `[P, cells, side, side]`, or to one given cell of each panel."""
+        crops = torch.stack([panels[:, y : y + self.side, x : x + self.side] for y, x in self.corners], 1)
+        if cells is not None:
+            crops = crops.take_along_dim(cells.view(-1, 1, 1, 1), dim=1)
+        if self.hollow:
+            crops[..., INNER, INNER] = 1
+        return _resized(crops, side)
+
+    def paste(self, panel: Tensor, cell: int, crop: Tensor) -> None:
+        """The darker of the two shows."""
+        y, x = self.corners[cell]
+        window = panel[y : y + self.side, x : x + self.side]
+        window.copy_(window.minimum(_resized(crop[None, None], self.side)[0, 0].clamp(0, 1)))
+
+
+def _resized(crops: Tensor, side: int) -> Tensor:
+    if side == crops.shape[-1]:
+        return crops
+    if 2 * side == crops.shape[-1]:
+        return F.avg_pool2d(crops, 2)
+    return F.interpolate(crops, side, mode="bicubic")
+
+
+def _grid(*starts: int) -> tuple[tuple[int, int], ...]:
+    return tuple(product(starts, starts))
+
+
+LAYOUTS = {
+    "center": (Part("centre", "center", _grid(0), 160),),
+    "2x2": (Part("grid", "2x2", _grid(0, 80), 80),),
+    "3x3": (Part("grid", "3x3", _grid(0, 54, 107), 53),),
+    "lr": (Part("left", "lr", ((40, 0),), 80), Part("right", "lr", ((40, 80),), 80)),
+    "ud": (Part("upper", "ud", ((0, 40),), 80), Part("lower", "ud", ((80, 40),), 80)),
+    "oic": (Part("outer", "oic-outer", _grid(0), 160, True), Part("inner", "oic", _grid(54), 53)),
+    "oig": (Part("outer", "oig-outer", _grid(0), 160, True), Part("inner", "oig", _grid(55, 80), 25)),
+}
+DIVIDERS = {"lr": (slice(None), SIDE // 2), "ud": (SIDE // 2, slice(None))}
+
+
+def spans(configuration: str) -> list[tuple[Part, slice]]:
+    """Each part, with its place among a panel's slots."""
+    found, start = [], 0
+    for part in LAYOUTS[configuration]:
+        found.append((part, slice(start, start := start + len(part.corners))))
+    return found

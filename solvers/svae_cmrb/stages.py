@@ -1,0 +1,118 @@
+"""Its training: the classifier and then the VAEs by gradient descent, and then the maps."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import torch
+import torch.nn.functional as F
+
+from rpmbench import Phase, Recipe
+from rpmbench.data import Batch
+from rpmbench.nn import Terms
+from rpmbench.training import Descent, Learner, Stage, State
+
+from .cells import LAYOUTS, spans
+from .model import SvaeModel
+from .perception import WITNESSES
+
+CLASSIFIER_SHARE, MAP_SHARE = 0.05, 0.2  # of the steps; the VAEs have the rest
+
+
+class Lesson(Learner):
+    """Has a loss for one of the model's parts, in place of a choice loss."""
+
+    def __init__(self, learner: Learner) -> None:
+        super().__init__(learner.model, {})
+        self.precision = learner.precision
+        self.step = 0
+
+    @property
+    def solver(self) -> SvaeModel:
+        return cast(SvaeModel, self.model)
+
+
+class ClassifierLesson(Lesson):
+    def losses(self, batch: Batch, phase: Phase) -> Terms:
+        classifier = self.solver.perception.classifier
+        assert classifier is not None, "there is no such stage with one configuration"
+        logits = classifier(batch.images[:, :WITNESSES].flatten(0, 1) / 255).float()
+        return {"configuration": F.cross_entropy(logits, batch.configuration.repeat_interleave(WITNESSES))}
+
+
+class VaeLesson(Lesson):
+    def losses(self, batch: Batch, phase: Phase) -> Terms:
+        perception, settings = self.solver.perception, self.solver.settings
+        assert batch.objects is not None, "`needs` asks for them"
+        images, labels = batch.images.flatten(0, 1), batch.objects.flatten(0, 1)
+        terms: Terms = {}
+        for kind in batch.configuration.unique().tolist():
+            rows = (batch.configuration == kind).repeat_interleave(16).nonzero()[:, 0]
+            parts = spans(perception.configurations[kind])
+            for part, span in parts:
+                # Left and right share a VAE, and so its crops.
+                count = settings.crops // sum(other.reader == part.reader for other, _ in parts)
+                cells = len(part.corners)
+                picks = torch.randperm(len(rows) * cells, device=rows.device)[: max(2, count)]
+                panels, places = rows[picks // cells], picks % cells
+                vae = perception.vae(part)
+                crops = part.cut(images.index_select(0, panels) / 255, places, vae.side)[:, 0]
+                own = vae.losses(crops, labels[panels, span.start + places], settings.decoded, self.step)
+                terms = {name: term + terms.get(name, 0) for name, term in own.items()}
+        return terms
+
+
+class Course(Descent):
+    def __init__(self, name: str, lesson: Lesson, recipe: Recipe, steps: int, puzzles: int) -> None:
+        super().__init__(lesson, recipe, "base", steps, recipe.lr)
+        self.name, self.puzzles, self._lesson = name, puzzles, lesson
+
+    def step(self, batch: Batch, index: int) -> Terms:
+        self._lesson.step = index
+        return super().step(batch, index)
+
+
+@dataclass
+class MapLearning:
+    """From what the VAEs read in the context and the answer. It uses no other label."""
+
+    model: SvaeModel
+    steps: int
+    puzzles: int
+    name: str = "maps"
+
+    @torch.no_grad()
+    def step(self, batch: Batch, index: int) -> Terms:
+        perception, rows = self.model.perception, torch.arange(len(batch), device=batch.answer.device)
+        complete = torch.cat([batch.images[:, :8], batch.images[rows, 8 + batch.answer, None]], dim=1)
+        read = perception.eval()(complete / 255)
+        perception.train()
+        # In a grid an attribute may be noise, so single objects teach these maps where there are any.
+        sizes = {len(part.corners) for name in perception.configurations for part in LAYOUTS[name]}
+        solved = [
+            outcome
+            for name, objects in read
+            for part, span in spans(name)
+            for outcome in self.model.reasoner.learn(
+                objects[:, span].tolist(), attributes=len(part.corners) == min(sizes)
+            )
+        ]
+        return {"sequences_solved": torch.tensor(sum(solved) / max(1, len(solved)), device=rows.device)}
+
+    def state_dict(self) -> State:
+        return {}  # the maps are the model's
+
+    def load_state_dict(self, state: State) -> None:
+        pass
+
+
+def stages(learner: Learner, recipe: Recipe) -> list[Stage]:
+    model = cast(SvaeModel, learner.model)
+    settings = model.settings
+    classifying = round(recipe.steps * CLASSIFIER_SHARE) if model.perception.classifier else 0
+    mapping = round(recipe.steps * MAP_SHARE) if model.reasoner.learned else 0
+    reading = recipe.steps - classifying - mapping
+    return [
+        Course("classifier", ClassifierLesson(learner), recipe, classifying, settings.classifier_puzzles),
+        Course("vae", VaeLesson(learner), recipe, reading, settings.vae_puzzles),
+        MapLearning(model, mapping, settings.map_puzzles),
+    ]
