@@ -44,7 +44,20 @@ if TYPE_CHECKING:
     from .trained import load_solver
 
 # Each is imported on first use, as most of them need torch.
-_COMMANDS = ("check", "compare", "eval", "explain", "generate", "heatmap", "list", "report", "run", "runs", "sweep", "table")
+_COMMANDS = (
+    "check",
+    "compare",
+    "eval",
+    "explain",
+    "generate",
+    "heatmap",
+    "list",
+    "report",
+    "run",
+    "runs",
+    "sweep",
+    "table",
+)
 _HOMES = {
     **{name: f"commands.{name}" for name in _COMMANDS},
     **dict.fromkeys(("data_show", "data_export", "data_import"), "commands.data"),
@@ -60,6 +73,7 @@ __all__ = [
     "Count",
     "Needs",
     "Objective",
+    "Objects",
     "Phase",
     "Preset",
     "Recipe",
@@ -72,12 +86,23 @@ __all__ = [
     "TaskInfo",
     "TaskSettings",
     "UserError",
+    "check",
+    "compare",
+    "data_audit",
     "data_export",
     "data_import",
     "data_show",
+    "explain",
+    "generate",
+    "heatmap",
     "hookimpl",
+    "load_results",
+    "load_solver",
+    "report",
     "run",
-    "table", "Objects", "check", "compare", "data_audit", "explain", "generate", "heatmap", "load_results", "load_solver", "report", "runs", "sweep",
+    "runs",
+    "sweep",
+    "table",
 ]
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from .errors import UserError, unknown
 from .identity import code_digest
-from .interfaces import SUPERVISIONS, Needs, Objective, Preset, Recipe, Solver, Task
+from .interfaces import SUPERVISIONS, Needs, Objective, Plugin, Preset, Recipe, Solver, Task
 from .registry import registry
 from .result import Result
 from .settings import Owners, difference, override, restore
@@ -57,11 +57,22 @@ class Experiment:
     @classmethod
     def of(cls, run: Result) -> Self:
         """As it was for a stored run."""
-        fresh = cls.named(run.source or run.solver, run.objective, run.train_task, run.preset, run.recipe)
+        fresh = cls.named(
+            run.source or run.solver, run.objective, run.train_task, run.preset, run.recipe
+        )
         return replace(fresh, settings=restore(fresh.settings, run.settings))
 
     def with_settings(self, changes: Mapping[str, Any]) -> Self:
         return replace(self, settings=override(self.settings, changes))
+
+    def with_objective(self, objective: Objective) -> Self:
+        """With that objective alone, at its preset's settings."""
+        own = {objective.name: objective.preset(self.preset, self.task.info)}
+        changed = replace(
+            self, stack=(objective,), objective=objective.name, settings={**self.settings, **own}
+        )
+        changed._check_needs()
+        return changed
 
     def on_files(self) -> Self:
         defaults = {**self.defaults, "task": self.task.settings.whole()}
@@ -86,8 +97,10 @@ class Experiment:
 
     def code(self) -> str:
         """A hash of all the code that decides the result."""
-        plugins = (self.solver, *self.stack, self.task)
-        return code_digest(["rpmbench.training", *(name for one in plugins for name in one.modules)])[:6]
+        return _code(self.solver, *self.stack, self.task)
+
+    def model_code(self) -> str:
+        return _code(self.solver, *self.stack)
 
     def build(self, seed: int) -> Learner:
         """The untrained model with its objectives, on the CPU, so that any device starts alike."""
@@ -116,14 +129,24 @@ class Experiment:
             if missing := sorted((one.needs.features | {"tokens"}) - self.solver.features):
                 raise UserError(
                     f"The objective {one.name} needs {' and '.join(missing)}, which the solver "
-                    f"{self.solver.name} does not offer. Use --objective choice, or make its model a "
-                    "rpmbench.nn.TokenNetwork, with `encoder`, `shape` and `reason` (a Solver class "
-                    "must also list them in `features`)."
+                    f"{self.solver.name} does not offer. Use --objective choice, or make its model "
+                    "a rpmbench.nn.TokenNetwork, with `encoder`, `shape` and `reason` (a Solver "
+                    "class must also list them in `features`)."
                 )
-        labelled = {"answers": True, "rules": self.task.info.rules, "attributes": self.task.info.objects}
+        labelled = {
+            "answers": True,
+            "rules": self.task.info.rules,
+            "attributes": self.task.info.objects,
+        }
         for part in (self.solver, *self.stack):
             if not labelled[part.needs.supervision]:
                 raise UserError(
                     f"{part.name} learns from {part.needs.supervision}, "
                     f"which the task {self.task.name} does not label."
                 )
+
+
+def _code(*plugins: Plugin) -> str:
+    return code_digest(["rpmbench.training", *(name for one in plugins for name in one.modules)])[
+        :6
+    ]

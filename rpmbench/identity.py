@@ -15,7 +15,13 @@ from .errors import UserError
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 # These import the whole harness or decide nothing about a result.
-_BYSTANDERS = {"rpmbench", "rpmbench.errors", "rpmbench.hooks", "rpmbench.progress", "rpmbench.workspace"}
+_BYSTANDERS = {
+    "rpmbench",
+    "rpmbench.errors",
+    "rpmbench.hooks",
+    "rpmbench.progress",
+    "rpmbench.workspace",
+}
 _LOADED: dict[str, tuple[ModuleSpec | None, str]] = {}  # each module as it was first hashed
 
 

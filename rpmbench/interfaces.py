@@ -25,6 +25,7 @@ Augmentation = Literal["flip-x", "flip-y", "half-turn", "swap-rows", "transpose"
 
 SPLITS: tuple[Split, ...] = get_args(Split)
 PRESETS: tuple[Preset, ...] = get_args(Preset)
+PHASES: tuple[Phase, ...] = get_args(Phase)
 SUPERVISIONS: tuple[Supervision, ...] = get_args(Supervision)  # from least to most
 AUGMENTATIONS: tuple[Augmentation, ...] = get_args(Augmentation)
 

@@ -105,7 +105,11 @@ class Job:
 
     def announce(self, device: torch.device) -> None:
         experiment, learner = self.experiment, self.learner
-        solver, plan, extra = experiment.solver, experiment.recipe, count_weights(learner.objectives)
+        solver, plan, extra = (
+            experiment.solver,
+            experiment.recipe,
+            count_weights(learner.objectives),
+        )
         facts = {
             "data": self.dataset.describe(),
             "preset": f"{experiment.preset}{PRESET_NOTES.get(experiment.preset, '')}: "
@@ -119,7 +123,9 @@ class Job:
         combination = f"{solver.name} with {experiment.objective} on {experiment.task.name}"
         say(f"Run {self.id}: {combination}, seed {self.seed}")
         parts = (solver, *experiment.stack)
-        departures = [("departs", text) for one in parts for text in one.departures(experiment.preset)]
+        departures = [
+            ("departs", text) for one in parts for text in one.departures(experiment.preset)
+        ]
         for name, fact in [*facts.items(), *departures]:
             if fact:
                 say(f"  {name:<11}{fact}")

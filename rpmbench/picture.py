@@ -53,7 +53,9 @@ def draw_explanation(
     puzzle.paste(Image.fromarray(ninth).resize((SIDE, SIDE)), (corner, corner))
     box = (corner - 3, corner - 3, corner + SIDE + 2, corner + SIDE + 2)
     ImageDraw.Draw(puzzle).rectangle(box, outline=EXPECTED, width=3)
-    lines = [part for line in text.splitlines() for part in wrap(line, 130, subsequent_indent=" " * 14)]
+    lines = [
+        part for line in text.splitlines() for part in wrap(line, 130, subsequent_indent=" " * 14)
+    ]
     picture = Image.new("RGB", (puzzle.width, puzzle.height + 20 * len(lines) + GAP), "white")
     picture.paste(puzzle)
     pen, font = ImageDraw.Draw(picture), ImageFont.truetype(findfont("DejaVu Sans Mono"), 15)
@@ -69,11 +71,17 @@ def draw_answers(groups: Mapping[str, xr.Dataset], puzzles: int = 4, draws: int 
     small, top_margin = SIDE // 3, 2 * GAP
     first = 3 * (small + 2) + 3 * GAP
     last = first + pictures.sizes["draw"] * PITCH + GAP
-    picture = Image.new("RGB", (last + PITCH, top_margin + pictures.sizes["puzzle"] * PITCH), "white")
+    picture = Image.new(
+        "RGB", (last + PITCH, top_margin + pictures.sizes["puzzle"] * PITCH), "white"
+    )
     pen = ImageDraw.Draw(picture)
 
-    def place(image: NDArray[np.uint8], left: int, top: int, side: int, colour: str = FRAME) -> None:
-        picture.paste(Image.fromarray(image).resize((side, side), Image.Resampling.BOX), (left, top))
+    def place(
+        image: NDArray[np.uint8], left: int, top: int, side: int, colour: str = FRAME
+    ) -> None:
+        picture.paste(
+            Image.fromarray(image).resize((side, side), Image.Resampling.BOX), (left, top)
+        )
         width = 1 if colour == FRAME else 3
         pen.rectangle((left, top, left + side - 1, top + side - 1), outline=colour, width=width)
 
@@ -85,7 +93,9 @@ def draw_answers(groups: Mapping[str, xr.Dataset], puzzles: int = 4, draws: int 
         for index, image in enumerate(own["context"].values):
             place(image, GAP + index % 3 * (small + 1), top + index // 3 * (small + 1), small)
         for index, image in enumerate(own["drawn"].values):
-            colour = FRAME if not judge else ANSWER if groups[judge]["accepted"][row, index] else WRONG
+            colour = (
+                FRAME if not judge else ANSWER if groups[judge]["accepted"][row, index] else WRONG
+            )
             place(image, first + index * PITCH, top, SIDE, colour)
         place(own["answer"].values, last, top, SIDE)
     return picture

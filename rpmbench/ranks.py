@@ -32,7 +32,9 @@ def together(device: torch.device) -> Iterator[None]:
     if joining:
         if device.type == "cuda":
             torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
+        distributed.init_process_group(
+            "nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE
+        )
     try:
         with silenced(rank() > 0):
             yield
@@ -86,7 +88,9 @@ def share_buffers(module: nn.Module) -> None:
     if size() == 1:
         return
     saved = module.state_dict()
-    buffers = [one for name, one in module.named_buffers() if name in saved and one.is_floating_point()]
+    buffers = [
+        one for name, one in module.named_buffers() if name in saved and one.is_floating_point()
+    ]
     if buffers:
         means = share_mean(torch.cat([one.flatten() for one in buffers]))
         for one, mean in zip(buffers, means.split([one.numel() for one in buffers]), strict=True):

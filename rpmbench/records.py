@@ -14,6 +14,8 @@ import xarray as xr
 from . import devices, ranks
 from .errors import UserError
 from .interfaces import TaskInfo
+from .reporting.groups import groups
+from .reporting.measures import WHOLE
 from .training import Columns, History, Learner
 
 LIBRARIES = ("rpmbench", "torch", "numpy", "xarray", "zarr")
@@ -41,15 +43,21 @@ def scored(columns: Columns, task: TaskInfo) -> xr.Dataset:
 def summary(splits: Sequence[xr.Dataset]) -> dict[str, Any]:
     """The fields of a `Result` that follow from its scored puzzles."""
     puzzles = xr.concat(splits, "puzzle")
-    correct, configuration = puzzles["correct"].values, puzzles["configuration"].values
-    metrics = [str(name) for name in puzzles if name not in _LABELS and puzzles[name].count()]
+    metrics = {str(name): puzzles[name].values for name in puzzles if name not in _LABELS}
+    columns = {"accuracy": puzzles["correct"].values, **metrics}
+    breakdown = {
+        by: {group: _means(columns, mask) for group, mask in masks.items()}
+        for by, masks in groups(puzzles).items()
+    }
+    overall = {name: mean for name, (mean, _) in breakdown[WHOLE][WHOLE].items()}
     return {
-        "n": len(correct),
-        "accuracy": _mean(correct),
+        "n": puzzles.sizes["puzzle"],
+        "accuracy": overall.pop("accuracy"),
         "by_configuration": {
-            name: _mean(correct[configuration == name]) for name in dict.fromkeys(configuration)
+            name: one["accuracy"][0] for name, one in breakdown["configuration"].items()
         },
-        "metrics": {name: _mean(puzzles[name].values) for name in metrics},
+        "metrics": overall,
+        "breakdown": breakdown,
     }
 
 
@@ -63,9 +71,13 @@ def curves(history: History) -> xr.Dataset:
 
 def model(learner: Learner, trained_on: torch.Tensor) -> xr.Dataset:
     """The weights, as the bytes of a safetensors file, and the contexts that they have seen."""
-    state = {name: value.cpu().contiguous().clone() for name, value in learner.state_dict().items()}
-    weights = np.frombuffer(safetensors.torch.save(state), np.uint8)
+    weights = np.frombuffer(pack(learner), np.uint8)
     return xr.Dataset({"weights": ("byte", weights), "trained_on": ("context", trained_on.numpy())})
+
+
+def pack(module: torch.nn.Module) -> bytes:
+    state = {name: value.cpu().contiguous().clone() for name, value in module.state_dict().items()}
+    return safetensors.torch.save(state)
 
 
 def weights(stored: xr.Dataset) -> dict[str, torch.Tensor]:
@@ -100,5 +112,11 @@ def _text(names: Sequence[str]) -> np.ndarray[Any, np.dtype[np.object_]]:
     return np.array(names, dtype=object)  # which zarr stores as variable-length strings
 
 
-def _mean(values: np.ndarray[Any, Any]) -> float:
-    return float(np.nanmean(values, dtype=np.float64))
+def _means(columns: Columns, mask: np.ndarray[Any, Any]) -> dict[str, list[float]]:
+    """Each column's mean and count, over the puzzles that it applies to."""
+    kept = {name: values[mask & ~np.isnan(values)] for name, values in columns.items()}
+    return {
+        name: [float(one.mean(dtype=np.float64)), len(one)]
+        for name, one in kept.items()
+        if len(one)
+    }

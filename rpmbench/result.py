@@ -15,7 +15,7 @@ class Result:
     objective: str
     auxiliary: bool  # a verifier, which tables leave out
     init: str | None  # the run or file whose weights it started from
-    lineage: str | None  # the same in words, and alike for every seed
+    lineage: dict[str, str] | None  # "about", "task" and "hash" of that start, alike for every seed
     preset: str
     recipe: str
     seed: int
@@ -24,6 +24,7 @@ class Result:
     changed: dict[str, Any]  # those that differ from the preset
     parameters: int
     code: str  # a hash
+    model_code: str  # the same without the task's, and so alike across tasks
 
     # On what
     train_task: str
@@ -34,6 +35,7 @@ class Result:
     puzzles_seen: int
     chosen_step: int
     val_accuracy: float
+    val_n: int
 
     # What was scored
     task: str
@@ -48,6 +50,8 @@ class Result:
     accuracy: float  # from 0 to 1
     by_configuration: dict[str, float]
     metrics: dict[str, float]  # the objectives', such as rule accuracy
+    # By "all", "configuration", "rule" and "component", then by group and metric: [mean, count]
+    breakdown: dict[str, dict[str, dict[str, list[float]]]]
 
     # Recorded, but no part of the id
     seconds: float
@@ -57,6 +61,16 @@ class Result:
     @property
     def is_evaluation(self) -> bool:
         return self.id != self.run
+
+    def __str__(self) -> str:
+        origin = "exported files" if self.exported else self.data
+        scored = "all splits" if self.split == "all" else self.split
+        figures = f"{scored} {self.accuracy:.1%} of {self.n:,} puzzles"
+        if not self.is_evaluation:
+            figures = f"validation {self.val_accuracy:.1%}, {figures}"
+        configurations = self.by_configuration if len(self.by_configuration) > 1 else {}
+        details = (f"  {_shares(one)}" for one in (configurations, self.metrics) if one)
+        return "\n".join([f"{self.id}  {self.task} ({origin}): {figures}", *details])
 
 
 @dataclass(frozen=True)
@@ -79,6 +93,17 @@ class Generation:
     finished: str
     environment: dict[str, str]
 
+    def __str__(self) -> str:
+        lines = [f"{self.id}  {self.task} ({self.data}): answers drawn for {self.n:,} puzzles"]
+        accuracies = {"symbolic": self.symbolic_accuracy, "verifier": self.verifier_accuracy}
+        for judge, controls in self.controls.items():
+            lines.append(
+                f"  The {judge} judge accepts {accuracies[judge]:.1%} of first draws, and "
+                f"{self.distinct[judge]:.2f} distinct answers in {self.draws}."
+            )
+            lines.append(f"    Controls: {_shares(controls)}")
+        return "\n".join(lines)
+
 
 @dataclass(frozen=True)
 class Heatmap:
@@ -94,6 +119,16 @@ class Heatmap:
     seconds: float
     finished: str
     environment: dict[str, str]
+
+    def __str__(self) -> str:
+        return (
+            f"{self.id}  {self.task}: similarity {self.within:.2f} within a class of {self.n}, "
+            f"and {self.between:.2f} with other classes\n  {self.rules}"
+        )
+
+
+def _shares(shares: dict[str, float]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {share:.1%}" for name, share in shares.items())
 
 
 Summary = Result | Generation | Heatmap

@@ -51,7 +51,9 @@ def _load(path: Path) -> ModuleType:
     _folders[:] = dict.fromkeys([str(path.parent), str(root)])
     sys.path[:0] = _folders
     importlib.invalidate_caches()
-    name = ".".join(parts) if _is_free(parts, root) else f"rpmbench_file_{path.stem}".replace(".", "_")
+    name = (
+        ".".join(parts) if _is_free(parts, root) else f"rpmbench_file_{path.stem}".replace(".", "_")
+    )
     spec = spec_from_file_location(name, path)
     assert spec, "it is a .py file"
     assert spec.loader
@@ -64,7 +66,9 @@ def _load(path: Path) -> ModuleType:
         frames = traceback.extract_tb(error.__traceback__)
         own = [one for one in frames if Path(one.filename).is_relative_to(root)]
         place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-        raise UserError(f"{path} cannot be imported: {type(error).__name__}: {error}{place}") from None
+        raise UserError(
+            f"{path} cannot be imported: {type(error).__name__}: {error}{place}"
+        ) from None
     finally:
         sys.dont_write_bytecode = usual
     return module

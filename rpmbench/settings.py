@@ -36,6 +36,23 @@ def restore(owners: Owners, stored: Mapping[str, Any]) -> Owners:
     return {owner: type(settings)(**values[owner]) for owner, settings in owners.items()}
 
 
+def alternatives(owners: Owners, key: str, given: Any) -> list[Any]:
+    """The values that a sweep gives one setting. Commas part them, unless it is itself a list."""
+    items = list(given) if isinstance(given, list | tuple | range) else [given]
+    if not _takes_a_list(_hint(owners, key)):
+        parts = (item.split(",") if isinstance(item, str) else [item] for item in items)
+        values = [
+            part.strip() if isinstance(part, str) else part for some in parts for part in some
+        ]
+    elif items and all(isinstance(item, str | list | tuple) for item in items):
+        values = items
+    else:
+        values = [items]
+    if not values:
+        raise UserError(f"The setting {key} has an empty list of values.")
+    return [_convert(key, value, _hint(owners, key)) for value in values]
+
+
 def spell(value: object) -> str:
     """A setting's value as `--set` takes it."""
     if isinstance(value, list | tuple):
@@ -50,16 +67,20 @@ def _sort(owners: Owners, changes: Mapping[str, Any]) -> dict[str, dict[str, Any
         if key not in known:
             raise unknown("setting", key, known)
         owner, _, name = key.rpartition(".")
-        hint = get_type_hints(type(owners[owner]), include_extras=True)[name]
-        values[owner][name] = _convert(key, value, hint)
+        values[owner][name] = _convert(key, value, _hint(owners, key))
     return values
+
+
+def _hint(owners: Owners, key: str) -> Any:
+    owner, _, name = key.rpartition(".")
+    return get_type_hints(type(owners[owner]), include_extras=True)[name]
 
 
 def _convert(key: str, value: Any, hint: Any) -> Any:
     from pydantic import TypeAdapter, ValidationError  # slow to import, and seldom needed
 
     given = value
-    if isinstance(value, str) and takes_a_list(hint):
+    if isinstance(value, str) and _takes_a_list(hint):
         given = [item.strip() for item in value.split(",") if item.strip()]
     try:
         return TypeAdapter(hint).validate_python(given)
@@ -69,5 +90,5 @@ def _convert(key: str, value: Any, hint: Any) -> Any:
         raise UserError(f"The setting {key} cannot be {value!r}: {expected}.") from None
 
 
-def takes_a_list(hint: Any) -> bool:
+def _takes_a_list(hint: Any) -> bool:
     return get_origin(get_args(hint)[0] if get_origin(hint) is Annotated else hint) is tuple

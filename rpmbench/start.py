@@ -16,6 +16,7 @@ from .identity import digest
 from .interfaces import PathLike, Supervision
 from .nn import unwrapped
 from .result import Result
+from .settings import spell
 from .store import Store
 from .training import Learner
 
@@ -26,7 +27,7 @@ SUFFIXES = (".safetensors", ".pt", ".pth")
 class Start:
     origin: str  # a run's id, or a file's path
     key: str  # for the id of the run that starts from it
-    lineage: str  # for tables: the same for every seed of one experiment
+    lineage: dict[str, str]  # for tables: the same for every seed of one experiment
     weights: dict[str, Tensor]
     supervision: Supervision = "answers"
     puzzles_seen: int = 0
@@ -44,11 +45,18 @@ class Start:
     def _of_run(cls, name: str, store: Store) -> Self:
         run = store.find_run(name)
         stored = store.load(run.id, "model")
-        experiment = digest(run.settings, run.code, run.train_fingerprint, run.lineage)[:6]
+        changes = (
+            f"{key}={spell(one)}" for key, one in run.changed.items() if not key.startswith("task.")
+        )
+        lineage = {
+            "about": " ".join([f"{run.solver} with {run.objective}", *changes]),
+            "task": run.train_task,
+            "hash": digest(run.settings, run.code, run.train_fingerprint, run.lineage)[:6],
+        }
         return cls(
             run.id,
             run.id,
-            f"{run.solver} with {run.objective} on {run.train_task} ({run.train_data}, {experiment})",
+            lineage,
             records.weights(stored),
             run.supervision,  # type: ignore[arg-type]
             run.puzzles_seen,
@@ -58,7 +66,9 @@ class Start:
     @classmethod
     def _of_file(cls, path: Path) -> Self:
         if path.suffix not in SUFFIXES:
-            raise UserError(f"--init takes a run's id, or a file that ends in {', '.join(SUFFIXES)}.")
+            raise UserError(
+                f"--init takes a run's id, or a file that ends in {', '.join(SUFFIXES)}."
+            )
         advice = "Save the module's state_dict(), and nothing else."
         try:
             key = digest(path.read_bytes())
@@ -69,10 +79,13 @@ class Start:
         except OSError as error:
             raise UserError(f"Cannot read --init {path}: {error.strerror or error}.") from None
         except (safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError):
-            raise UserError(f"--init {path} is damaged, or holds more than tensors. {advice}") from None
+            raise UserError(
+                f"--init {path} is damaged, or holds more than tensors. {advice}"
+            ) from None
         if not isinstance(weights, Mapping) or not all(map(torch.is_tensor, weights.values())):
             raise UserError(f"--init {path} does not map names to tensors. {advice}")
-        return cls(str(path), key, f"the weights in {path.name} ({key[:6]})", dict(weights))
+        about = f"the weights in {path.name}, whose training is unknown"
+        return cls(str(path), key, {"about": about, "task": "", "hash": key[:6]}, dict(weights))
 
     def load_into(self, learner: Learner) -> None:
         """The solver's weights must all be there. An objective that has none starts afresh."""

@@ -60,8 +60,7 @@ class Store:
 
     def summaries(self) -> list[Summary]:
         """Every group's, but for the damaged ones, which are named."""
-        if not self.path.is_dir():
-            raise UserError(f"There is no store at {self.path}. Start one with `rpmbench run`.")
+        self.check_exists()
         found = []
         for id in self.ids():
             with leaving_out_damage():
@@ -93,7 +92,7 @@ class Store:
         return self.find(summary.run if summary else name)
 
     def groups(self, id: str) -> list[str]:
-        return sorted(_folders(self.path / id))
+        return sorted(self.check_whole(id))
 
     def load(self, id: str, group: str, names: Sequence[str] | None = None) -> xr.Dataset:
         """All of a group's variables, or those in `names` that it has."""
@@ -101,21 +100,29 @@ class Store:
         import zarr
 
         run = zarr.storage.LocalStore(self.path / id, read_only=True)  # a path might read as a URL
+        self.check_whole(id, group)
         try:
-            self._check_whole(id, group)
             opened = xr.open_zarr(run, group, chunks=None, consolidated=False)
             return (opened[[one for one in names if one in opened]] if names else opened).load()
         except (OSError, ValueError, KeyError, RuntimeError) as error:
             raise DamagedError(self.path / id, error) from None
 
-    def _check_whole(self, id: str, group: str) -> None:
-        """zarr would read a missing chunk as zeros, and pass over a missing array."""
-        listed = json.loads((self.path / id / "zarr.json").read_bytes())["attributes"]["files"]
-        if group not in listed:
-            raise KeyError(f"it has no group {group}")
-        for file in listed[group]:
-            if not (self.path / id / group / file).is_file():
-                raise FileNotFoundError(f"{group}/{file} is missing")
+    def check_whole(self, id: str, group: str | None = None) -> list[str]:
+        """Gives the groups. zarr would read a missing chunk as zeros, and skip a missing array."""
+        folder = self.path / id
+        try:
+            listed = json.loads((folder / "zarr.json").read_bytes())["attributes"]["files"]
+            for name in [group] if group else listed:
+                for file in listed[name]:
+                    if not os.path.isfile(f"{folder}/{name}/{file}"):  # noqa: PTH113 (Path is slow)
+                        raise FileNotFoundError(f"{name}/{file} is missing")
+        except (OSError, ValueError, KeyError) as error:
+            raise DamagedError(folder, error) from None
+        return list(listed)
+
+    def check_exists(self) -> None:
+        if not self.path.is_dir():
+            raise UserError(f"There is no store at {self.path}. Start one with `rpmbench run`.")
 
     def workspace(self, id: str) -> Workspace:
         return Workspace(self.path / UNFINISHED / id)
@@ -186,7 +193,12 @@ def _write(folder: Path, summary: Summary, groups: Mapping[str, xr.Dataset]) -> 
     for name, group in groups.items():
         encoding = dict.fromkeys(group.variables, {"compressors": [ZstdCodec(checksum=True)]})  # noqa: RUF024
         group.to_zarr(
-            run, group=name, mode="a", encoding=encoding, consolidated=False, write_empty_chunks=True
+            run,
+            group=name,
+            mode="a",
+            encoding=encoding,
+            consolidated=False,
+            write_empty_chunks=True,
         )
         own = (file for file in (folder / name).rglob("*") if file.is_file())
         files[name] = sorted(file.relative_to(folder / name).as_posix() for file in own)

@@ -69,7 +69,9 @@ class Trained:
     def test_data(self) -> Dataset:
         """The very puzzles that it was scored on."""
         task, settings = self.experiment.task, self.experiment.settings["task"]
-        dataset = open_dataset(task, settings, self.result.path, self.learner.model.pixels, ["test"])
+        dataset = open_dataset(
+            task, settings, self.result.path, self.learner.model.pixels, ["test"]
+        )
         if dataset.fingerprint("test") != self.result.fingerprint:
             origin = f"in {self.result.path}" if self.result.path else f"of {task.name}"
             raise UserError(f"The test puzzles {origin} have changed since run {self.result.id}.")

@@ -46,7 +46,9 @@ class BrandoModule(ObjectiveModule):
         down = network.choice_loss(Reading(contests), answer.new_zeros(len(contests)), phase)
         return {"down": self.settings.weight * torch.stack(list(down.values())).sum()}
 
-    def frozen(self, network: TokenNetwork, phase: Phase, step: int, steps: int) -> Iterable[nn.Parameter]:
+    def frozen(
+        self, network: TokenNetwork, phase: Phase, step: int, steps: int
+    ) -> Iterable[nn.Parameter]:
         """The reasoner, on every second step."""
         if phase == "base" or step % 2 == 0:
             return ()

@@ -11,7 +11,6 @@ from .settings import BrandoSettings
 LOG_VARIANCES = (-10, 2)
 
 
-
 def _mlp(width: int, outputs: int) -> list[nn.Module]:
     return [nn.Linear(width, width), nn.GELU(), nn.Linear(width, outputs)]
 

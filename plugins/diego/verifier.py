@@ -22,7 +22,9 @@ class VerifierModule(DiegoModule):
     def losses(self, network: TokenNetwork, seen: Pass, phase: Phase) -> Terms:
         assert seen.reading.patterns is not None, "`needs` asks for them"
         loss, _, present = self._match(seen.reading.patterns[:, :8], seen.batch.rules)
-        surprise: Tensor = (loss * present).sum(2)  # -ln of the chance that every class is the true one
+        surprise: Tensor = (loss * present).sum(
+            2
+        )  # -ln of the chance that every class is the true one
         refusal = -(-torch.expm1(-surprise.clamp(min=1e-6))).log()
         wrong = refusal.scatter(1, seen.batch.answer[:, None], 0).sum(1).mean() / 7
         return super().losses(network, seen, phase) | {"refusal": self.weight * wrong}

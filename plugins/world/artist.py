@@ -24,7 +24,9 @@ class WorldArtist:
     noise: float
 
     def draw(self, context: Tensor, count: int, rng: torch.Generator | None) -> Tensor:
-        logits = self.contest.every_code(self.network, self.codebook, self.network.encode(context)[0])
+        logits = self.contest.every_code(
+            self.network, self.codebook, self.network.encode(context)[0]
+        )
         return torch.stack([self._draw_once(logits, rng) for _ in range(count)], dim=1)
 
     def copy(self, panels: Tensor) -> Tensor:

@@ -44,7 +44,9 @@ class Contest(nn.Module):
         numbers = torch.cat([target, self._rivals(codebook, target)], dim=1)
         options = codebook(numbers).detach()
         if settings.steer:
-            options = torch.cat([options[:, :1] + (answer - answer.detach())[:, None], options[:, 1:]], 1)
+            options = torch.cat(
+                [options[:, :1] + (answer - answer.detach())[:, None], options[:, 1:]], 1
+            )
         # Sampling rivals from the prior already accounts for it.
         bias = self._log_prior(codebook).gather(0, numbers.flatten(0, 1)).view_as(numbers)
         bias = bias if settings.rivals == "all" else torch.zeros_like(bias)

@@ -69,7 +69,7 @@ class VariantDecoder(Decoder):
         super().__init__()
         grid, width = ceil(shape.pixels / self.PATCH), settings.decoder_width
         narrow = min(shape.width, ceil(self.MOST_INPUTS / shape.tokens))
-        self.pixels = shape.pixels
+        self.pixels, self.count = shape.pixels, settings.variants
         self.read = nn.Sequential(
             nn.Identity() if narrow == shape.width else nn.Linear(shape.width, narrow),
             nn.Flatten(),
@@ -112,7 +112,7 @@ class VariantDecoder(Decoder):
 
     @property
     def _offsets(self) -> Tensor:
-        return self.variants.view(self.odds[-1].out_features, -1)
+        return self.variants.view(self.count, -1)
 
     def _ink(self, plan: Tensor) -> Tensor:
         return self.paint(plan)[..., : self.pixels, : self.pixels]

@@ -31,8 +31,13 @@ class Mender(nn.Module):
 
     def loss(self, codebook: Codebook, outcome: Outcome) -> Tensor:
         with torch.no_grad():
-            numbers, logits = (one.repeat(SAMPLES, 1, 1) for one in (outcome.numbers, outcome.logits))
+            numbers, logits = (
+                one.repeat(SAMPLES, 1, 1) for one in (outcome.numbers, outcome.logits)
+            )
             logits[:, 0] -= HANDICAP
             winners = gumbel_max(logits, 1, torch.rand_like(logits))
-            drawn, true = codebook(numbers.gather(1, winners[:, None])[:, 0]), codebook(numbers[:, 0])
+            drawn, true = (
+                codebook(numbers.gather(1, winners[:, None])[:, 0]),
+                codebook(numbers[:, 0]),
+            )
         return F.smooth_l1_loss(self(drawn), true, beta=0.1)  # a median is a code; a mean is not

@@ -1,6 +1,6 @@
 """The `world.*` settings. The defaults are the published form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Interval
@@ -45,7 +45,7 @@ _SMALL = WorldSettings(
     decoder="variants",
     decoded=1,
     mender=256,
-    settled=0.5,
+    settled=0.25,
     detailed=0.0,
     noisy=20.0,
     prior="usage",
@@ -55,6 +55,6 @@ _SMALL = WorldSettings(
 )
 PRESETS: dict[Preset, WorldSettings] = {
     "quick": _SMALL,
-    "standard": _SMALL,
+    "standard": replace(_SMALL, decoded=2, settled=0.5),
     "paper": WorldSettings(),
 }

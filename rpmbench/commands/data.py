@@ -4,7 +4,6 @@ import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from ..data import open_dataset
 from ..data.files import mark_exported, open_cache
 from ..data.generated import Stream
 from ..errors import UserError, check_range, unknown
-from ..interfaces import SPLITS, PathLike, Split, Task, TaskSettings
+from ..interfaces import SPLITS, PathLike, Split, TaskSettings
 from ..output import out_file, writing
 from ..picture import draw_puzzle
 from ..progress import bar, say
@@ -139,5 +138,3 @@ def _settings(defaults: TaskSettings, changes: Mapping[str, Any] | None) -> Task
 def _checked(pixels: int) -> int:
     check_range("--pixels", pixels, 1, LARGEST_PIXELS)
     return pixels
-
-

@@ -10,7 +10,6 @@ import numpy as np
 from .. import devices, records
 from ..data import open_dataset
 from ..errors import UserError, unknown
-from ..trained import Trained
 from ..identity import digest
 from ..interfaces import SPLITS, PathLike
 from ..progress import say
@@ -18,6 +17,7 @@ from ..registry import registry
 from ..result import Result
 from ..settings import difference, override
 from ..store import DEFAULT, Store
+from ..trained import Trained
 from ..training import score_split
 
 
@@ -77,6 +77,7 @@ def eval(
         trained,
         id=id,
         code=code,
+        model_code=trained.model_code + code.removeprefix(trained.code),
         task=target.name,
         data=dataset.source,
         path=dataset.path,

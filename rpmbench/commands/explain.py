@@ -41,7 +41,9 @@ def explain(
         raise UserError(f"The solver {trained.result.solver} does not explain its answers.")
     if picture:
         ninth = (explanation.ninth * 255).round().byte().numpy()
-        drawing = draw_explanation(batch.images[0].numpy(), int(batch.answer), ninth, explanation.text)
+        drawing = draw_explanation(
+            batch.images[0].numpy(), int(batch.answer), ninth, explanation.text
+        )
         with writing(picture):
             drawing.save(picture)
         say(f"Wrote {picture}")

@@ -3,13 +3,12 @@
 import time
 from collections.abc import Mapping
 
-import numpy as np
 import torch
 import xarray as xr
 
 from .. import devices, records
 from ..data import Judge
-from ..errors import UserError, check_range
+from ..errors import check_range
 from ..generation.trial import CONTROLS, trial
 from ..generation.verifier import LearnedJudge, train_verifier
 from ..identity import code_digest, digest
@@ -98,7 +97,9 @@ def generate(
         generation = results.publish(generation, groups)
     if picture:
         with writing(picture):
-            draw_answers({name: results.load(id, name) for name in results.groups(id)}).save(picture)
+            draw_answers({name: results.load(id, name) for name in results.groups(id)}).save(
+                picture
+            )
         say(f"Wrote {picture}")
     return generation
 

@@ -1,6 +1,6 @@
 """Puzzles, from a task's generators or from the user's files."""
 
-from .batch import Batch, Judge
+from .batch import Batch, Judge, hash_images
 from .dataset import Dataset, open_dataset
 from .files import Arrays, BadFileError, Entry, Puzzle, Reader, load_arrays
 from .generator import Generator, Symbols
@@ -22,6 +22,7 @@ __all__ = [
     "Reader",
     "Subset",
     "Symbols",
+    "hash_images",
     "load_arrays",
     "open_dataset",
     "resize",

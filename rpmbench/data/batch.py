@@ -19,38 +19,49 @@ class Batch:
     number: Tensor  # [B]: the number in its file's name, or its place among those generated
     # [B, 16, slots, attributes], in training only, and only for a solver that learns from them
     objects: Tensor | None = None
+    turned: Tensor | None = None  # bool [B, 16]: the panels that augmentation mirrored or turned
 
     @cached_property
     def panels(self) -> Tensor:
         """The images as floats, from 0 for black to 1 for white."""
         return self.images.float().div_(255)
 
-    def tensors(self) -> list[Tensor]:
-        return [one for field in fields(self) if (one := getattr(self, field.name)) is not None]
+    def tensors(self) -> dict[str, Tensor]:
+        named = ((field.name, getattr(self, field.name)) for field in fields(self))
+        return {name: tensor for name, tensor in named if tensor is not None}
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+        return Batch(**{name: change(tensor) for name, tensor in self.tensors().items()})
 
     def __len__(self) -> int:
         return len(self.answer)
 
     def __getitem__(self, index: Tensor | slice) -> "Batch":
         if isinstance(index, slice):
-            return Batch(*(tensor[index] for tensor in self.tensors()))
-        return Batch(*(tensor.index_select(0, index) for tensor in self.tensors()))
+            return self.map(lambda tensor: tensor[index])
+        return self.map(lambda tensor: tensor.index_select(0, index))
 
     def split(self, size: int) -> list["Batch"]:
         return [self[start : start + size] for start in range(0, len(self), size)]
 
     @staticmethod
     def join(batches: Sequence["Batch"]) -> "Batch":
-        return Batch(*map(torch.cat, zip(*(batch.tensors() for batch in batches), strict=True)))
+        parts = [batch.tensors() for batch in batches]
+        return Batch(**{name: torch.cat([part[name] for part in parts]) for name in parts[0]})
 
     def context_keys(self) -> Tensor:
         """A 64-bit hash of each context's pixels, which recognises a puzzle from any source."""
-        words = self.images[:, :8].flatten(1).view(torch.int64)
-        places = torch.arange(words.shape[1], device=words.device)
-        mixed = words + places * 0x1E3779B97F4A7C15
-        for multiplier in (0x3F58476D1CE4E5B9, 0x14D049BB133111EB):
-            mixed = mixed.bitwise_xor_(mixed >> 31).mul_(multiplier)
-        return mixed.bitwise_xor_(mixed >> 31).sum(1)
+        return hash_images(self.images[:, :8])
+
+
+def hash_images(images: Tensor) -> Tensor:
+    """uint8 `[B, ...]`, with a multiple of eight pixels in each, to int64 `[B]`."""
+    words = images.flatten(1).view(torch.int64)
+    places = torch.arange(words.shape[1], device=words.device)
+    mixed = words + places * 0x1E3779B97F4A7C15
+    for multiplier in (0x3F58476D1CE4E5B9, 0x14D049BB133111EB):
+        mixed = mixed.bitwise_xor_(mixed >> 31).mul_(multiplier)
+    return mixed.bitwise_xor_(mixed >> 31).sum(1)
 
 
 # Given candidates for the ninth panel `[B, K, H, W]`, says which are right: bool `[B, K]`.

@@ -49,7 +49,13 @@ class Generated(Puzzles):
     span = 16 * BLOCK
 
     def __init__(
-        self, generators: Sequence[Generator], split: Split, size: int, seed: int, pixels: int, objects: Objects | None = None
+        self,
+        generators: Sequence[Generator],
+        split: Split,
+        size: int,
+        seed: int,
+        pixels: int,
+        objects: Objects | None = None,
     ) -> None:
         self._objects = objects
         self.streams = [Stream(generator, split, seed) for generator in generators]
@@ -94,9 +100,9 @@ class Generated(Puzzles):
             rules=symbols["rules"].long(),
             configuration=torch.full((len(numbers),), configuration, device=device),
             number=torch.as_tensor(numbers, device=device),
-            objects=self._objects and _padded(symbols["entities"].long(), self._objects.slots),
+            objects=_padded(symbols["entities"], self._objects.slots) if self._objects else None,
         )
 
 
 def _padded(entities: torch.Tensor, slots: int) -> torch.Tensor:
-    return torch.nn.functional.pad(entities, (0, 0, 0, slots - entities.shape[2]), value=-1)
+    return torch.nn.functional.pad(entities.long(), (0, 0, 0, slots - entities.shape[2]), value=-1)

@@ -35,7 +35,9 @@ def trial(
             accepted, *others = judge(batch, candidates).split(sizes, dim=1)
             shares = {key: one.float().mean(1) for key, one in zip(controls, others, strict=True)}
             columns = {"distinct": _distinct(drawn, accepted), "number": batch.number, **shares}
-            verdicts = xr.Dataset({key: ("puzzle", one.cpu().numpy()) for key, one in columns.items()})
+            verdicts = xr.Dataset(
+                {key: ("puzzle", one.cpu().numpy()) for key, one in columns.items()}
+            )
             verdicts["accepted"] = ("puzzle", "draw"), accepted.cpu().numpy()
             parts[name].append(verdicts)
         if not parts["pictures"]:
@@ -53,7 +55,9 @@ def _controls(artist: Artist, batch: Batch) -> dict[str, Tensor]:
     nearest = torch.where(apart > AREA, apart, 2 - apart).argmin(1)
     blend = (answer + wrong.take_along_dim(nearest.view(-1, 1, 1, 1), dim=1)) / 2
     copy, blank = artist.copy(answer[:, 0])[:, None], torch.ones_like(answer)
-    return dict(zip(CONTROLS, (answer, copy, wrong, blank, batch.panels[:, 7:8], blend), strict=True))
+    return dict(
+        zip(CONTROLS, (answer, copy, wrong, blank, batch.panels[:, 7:8], blend), strict=True)
+    )
 
 
 def _apart(panels: Tensor, others: Tensor) -> Tensor:

@@ -1,11 +1,12 @@
 """The torch side of the plugin interfaces, and the network blocks that plugins share."""
 
+from ..ranks import share_first, share_mean
 from .attention import Attend, Transformer, gather
+from .greys import grey_histogram
 from .model import Artist, Explanation, Model, Reading, Terms, TokenNetwork, TokenShape
 from .modes import frozen_statistics, without_autocast
 from .objective import ObjectiveModule, Pass, Verifier
 from .plain import as_model, unwrapped
-from ..ranks import share_first, share_mean
 
 __all__ = [
     "Artist",
@@ -23,6 +24,7 @@ __all__ = [
     "as_model",
     "frozen_statistics",
     "gather",
+    "grey_histogram",
     "share_first",
     "share_mean",
     "unwrapped",

@@ -26,6 +26,7 @@ class ObjectiveModule(nn.Module, ABC):
 
     refines: bool = False  # whether it has a `refine` phase
     static: bool = False  # whether its step has fixed shapes and never waits for the device
+    keeps_last: bool = False  # whether to keep the last weights, rather than the most accurate
     noise: float = 0.0  # the least that it wants on the tokens in training
 
     def invent(self, context: Tensor, phase: Phase) -> Tensor | None:
@@ -36,7 +37,9 @@ class ObjectiveModule(nn.Module, ABC):
     def losses(self, network: TokenNetwork, seen: Pass, phase: Phase) -> Terms:
         """Named scalars, already weighted, to be added to the solver's choice loss."""
 
-    def frozen(self, network: TokenNetwork, phase: Phase, step: int, steps: int) -> Iterable[nn.Parameter]:
+    def frozen(
+        self, network: TokenNetwork, phase: Phase, step: int, steps: int
+    ) -> Iterable[nn.Parameter]:
         """The weights that this step, of the phase's `steps`, must leave alone."""
         return ()
 

@@ -5,7 +5,15 @@ from .descent import Descent, descent_stages
 from .feed import Feed, Feeds
 from .learner import Learner
 from .loop import History, Loop, Point, Stage
-from .scoring import Columns, batches, score, score_split, validation_subset, watched_batches
+from .scoring import (
+    Columns,
+    batches,
+    credit,
+    score,
+    score_split,
+    validation_subset,
+    watched_batches,
+)
 
 __all__ = [
     "Checkpoints",
@@ -18,11 +26,12 @@ __all__ = [
     "Loop",
     "Point",
     "Stage",
-    "batches",
-    "watched_batches",
     "State",
+    "batches",
+    "credit",
     "descent_stages",
     "score",
     "score_split",
     "validation_subset",
+    "watched_batches",
 ]

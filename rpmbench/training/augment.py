@@ -24,6 +24,7 @@ CHANGES: dict[Augmentation, tuple[Callable[[Tensor], Tensor], bool]] = {
     "swap-rows": (partial(_reorder, (3, 4, 5, 0, 1, 2, 6, 7)), False),
     "transpose": (partial(_reorder, (0, 3, 6, 1, 4, 7, 2, 5)), False),
 }
+REORDERINGS = ("swap-rows", "transpose")  # these leave every panel's pixels as they are
 
 
 class Augmenter:
@@ -39,11 +40,13 @@ class Augmenter:
 
     def __call__(self, batch: Batch, coins: Tensor) -> Batch:
         """Apply each change where `coins`, bool `[B, len(CHANGES), 16]`, say so."""
-        images = batch.images
+        images, turned = batch.images, torch.zeros_like(coins[:, 0])
         for name, valid in self._valid.items():
             change, each_panel = CHANGES[name]
             heads = coins[:, list(CHANGES).index(name), : 16 if each_panel else 1]
-            chosen = (heads & valid[batch.configuration, None]).byte()[..., None, None]
+            chosen = heads & valid[batch.configuration, None]
+            turned = change(turned[..., None, None])[..., 0, 0].where(chosen, turned)
+            turned = turned if name in REORDERINGS else turned | chosen
             # Arithmetic that wraps around is exact, and far quicker than `where` on a CPU.
-            images = change(images).sub_(images).mul_(chosen).add_(images)
-        return replace(batch, images=images)
+            images = change(images).sub_(images).mul_(chosen.byte()[..., None, None]).add_(images)
+        return replace(batch, images=images, turned=turned)

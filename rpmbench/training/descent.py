@@ -64,7 +64,7 @@ class Descent:
     def step(self, batch: Batch, index: int) -> Terms:
         self._lr.fill_(self._peak * schedule(self._recipe, index, self.steps))
         if ranks.size() > 1 and self._parallel is None:
-            # It wraps every weight, used in this phase or not, and only one wrapper lives at a time.
+            # It wraps every weight, frozen later or not, and only one wrapper lives at a time.
             self._parallel = DistributedDataParallel(
                 self._learner, broadcast_buffers=False, find_unused_parameters=True
             )

@@ -33,13 +33,13 @@ class Replay:
             return self._rehearse(batch)
         if self._calls == REHEARSALS + 1:
             self._record(batch)
-        for recorded, fresh in zip(self._input.tensors(), batch.tensors(), strict=True):
-            recorded.copy_(fresh)
+        for name, fresh in batch.tensors().items():
+            getattr(self._input, name).copy_(fresh)
         self._graph.replay()
         return self._terms
 
     def _record(self, batch: Batch) -> None:
-        self._input = Batch(*(tensor.clone() for tensor in batch.tensors()))
+        self._input = batch.map(torch.clone)
         gc.collect()  # freeing an earlier run's graph during a recording would abort it
         try:
             with torch.cuda.graph(self._graph, stream=self._stream):

@@ -11,7 +11,16 @@ from ..data import Batch
 from ..devices import Precision
 from ..errors import UserError
 from ..interfaces import Phase
-from ..nn import Artist, Model, ObjectiveModule, Pass, Reading, Terms, TokenNetwork, frozen_statistics
+from ..nn import (
+    Artist,
+    Model,
+    ObjectiveModule,
+    Pass,
+    Reading,
+    Terms,
+    TokenNetwork,
+    frozen_statistics,
+)
 
 
 class Learner(nn.Module):
@@ -23,6 +32,7 @@ class Learner(nn.Module):
         parts: list[Model | ObjectiveModule] = [model, *self.stack]
         self.refines = any(part.refines for part in parts)
         self.static = all(part.static for part in parts)
+        self.keeps_last = any(objective.keeps_last for objective in self.stack)
         self.precision: Precision = "fp32"  # of training
         for objective in self.stack:
             self.network.noise = max(self.network.noise, objective.noise)
@@ -41,7 +51,9 @@ class Learner(nn.Module):
             return self.losses(batch, phase)
 
     def frozen(self, phase: Phase, step: int, steps: int) -> list[nn.Parameter]:
-        return [weight for one in self.stack for weight in one.frozen(self.network, phase, step, steps)]
+        return [
+            weight for one in self.stack for weight in one.frozen(self.network, phase, step, steps)
+        ]
 
     @torch.no_grad()
     def after_step(self, phase: Phase) -> Terms:

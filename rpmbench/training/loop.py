@@ -109,7 +109,9 @@ class Loop:
             self._load_state_dict(state)
             say(f"Continuing from step {self.history.step:,} of {total:,}.")
         history, began = self.history, time.perf_counter() - self.earlier_seconds
-        steps = ((at, index) for at, stage in enumerate(self._stages) for index in range(stage.steps))
+        steps = (
+            (at, index) for at, stage in enumerate(self._stages) for index in range(stage.steps)
+        )
         self._learner.train()
         with deferred_stop() as stop, bar("train") as progress:
             for at, index in islice(steps, history.step, None):
@@ -148,7 +150,7 @@ class Loop:
         means = self._meter.read(history.step)
         self._meter, accuracy = Meter(), self._validate()
         history.points.append({**when, "val_accuracy": accuracy, **means})
-        if accuracy >= history.chosen_accuracy:  # ties go to the later weights
+        if accuracy >= history.chosen_accuracy or self._learner.keeps_last:  # ties go to the later
             history.chosen_accuracy, history.chosen_step = accuracy, history.step
             history.chosen_weights = copy.deepcopy(self._learner.state_dict())
         return {"val_accuracy": accuracy}

@@ -76,7 +76,10 @@ def score(learner: Learner, batches: Iterable[Batch]) -> Columns:
                 }
             )
     learner.train(was_training)
-    own = {name: torch.cat([part[name] for part in parts]).cpu().numpy() for name in next(iter(parts), ())}
+    own = {
+        name: torch.cat([part[name] for part in parts]).cpu().numpy()
+        for name in next(iter(parts), ())
+    }
     shares = [share for share in ranks.collect(own) if share]
     columns = {name: np.concatenate([share[name] for share in shares]) for name in shares[0]}
     if not np.isfinite(columns["scores"]).all():

@@ -16,7 +16,9 @@ ROWS = ((0, 1, 2), (3, 4, 5), (6, 7))
 COLUMNS = ((0, 3, 6), (1, 4, 7), (2, 5))
 
 
-def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, bias: bool = False) -> nn.Conv2d:
+def conv(
+    inputs: int, outputs: int, kernel: int = 3, stride: int = 1, bias: bool = False
+) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=bias)
 
 
@@ -94,7 +96,7 @@ def completions(context: Tensor, options: Tensor) -> Tensor:
 
 
 def lines(context: Tensor, options: Tensor, axis: Sequence[Sequence[int]]) -> list[Tensor]:
-    """The three panels, each `[B, 2 + K, ...]`, of an axis's two whole lines and its completions."""
+    """The three panels, each `[B, 2 + K, ...]`, of the two whole lines and the completions."""
     first, second, start = axis
     thirds = [*(context[:, [panel]].expand_as(options) for panel in start), options]
     return [

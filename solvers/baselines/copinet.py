@@ -5,7 +5,19 @@ from torch import Tensor, nn
 
 from rpmbench.nn import Reading
 
-from .blocks import COLUMNS, ROWS, BasicBlock, GridEncoder, Network, as_maps, as_tokens, conv, lines, mlp, normed
+from .blocks import (
+    COLUMNS,
+    ROWS,
+    BasicBlock,
+    GridEncoder,
+    Network,
+    as_maps,
+    as_tokens,
+    conv,
+    lines,
+    mlp,
+    normed,
+)
 from .settings import CoPINetSettings
 
 ATTRIBUTES, RULES = 10, 6
@@ -20,7 +32,9 @@ class Lines(nn.Module):
         self.units = nn.ModuleList(normed(conv(width, width), epsilon=epsilon) for _ in range(2))
 
     def forward(self, context: Tensor, options: Tensor) -> Tensor:
-        sums = (a + b + c for a, b, c in (lines(context, options, axis) for axis in (ROWS, COLUMNS)))
+        sums = (
+            a + b + c for a, b, c in (lines(context, options, axis) for axis in (ROWS, COLUMNS))
+        )
         rows, columns = (unit(as_maps(one)) for unit, one in zip(self.units, sums, strict=True))
         return as_tokens(rows + columns, len(context))
 

@@ -9,7 +9,19 @@ from torch import Tensor, nn
 from rpmbench import Phase
 from rpmbench.nn import Reading, Terms
 
-from .blocks import COLUMNS, ROWS, BasicBlock, GridEncoder, Network, as_maps, as_tokens, binary_losses, conv, lines, normed
+from .blocks import (
+    COLUMNS,
+    ROWS,
+    BasicBlock,
+    GridEncoder,
+    Network,
+    as_maps,
+    as_tokens,
+    binary_losses,
+    conv,
+    lines,
+    normed,
+)
 from .settings import MrNetSettings
 
 
@@ -58,7 +70,9 @@ class MrNet(Network):
     def __init__(self, settings: MrNetSettings) -> None:
         super().__init__()
         one, two, four, eight = (settings.width * factor for factor in (1, 2, 4, 8))
-        self.encoder = GridEncoder(normed(conv(1, one, 7, 2)), normed(conv(one, two, 3, 2)), black=-1)
+        self.encoder = GridEncoder(
+            normed(conv(1, one, 7, 2)), normed(conv(one, two, 3, 2)), black=-1
+        )
         whole = nn.Conv2d(four, eight, ceil(settings.pixels / 32), bias=False)  # leaves one place
         self.coarser = nn.ModuleList(
             [
@@ -70,10 +84,18 @@ class MrNet(Network):
             [
                 Scale(settings, two, 3, BasicBlock(two, four, 2), BasicBlock(four, four, 2)),
                 Scale(settings, four, 3, BasicBlock(four, eight, 2), BasicBlock(eight, four, 2)),
-                Scale(settings, eight, 1, normed(conv(eight, four, 1)), BasicBlock(four, four, kernel=1)),
+                Scale(
+                    settings,
+                    eight,
+                    1,
+                    normed(conv(eight, four, 1)),
+                    BasicBlock(four, four, kernel=1),
+                ),
             ]
         )
-        self.heads = nn.ModuleList(nn.Sequential(_hidden(four, one), nn.Linear(four, 1)) for _ in range(3))
+        self.heads = nn.ModuleList(
+            nn.Sequential(_hidden(four, one), nn.Linear(four, 1)) for _ in range(3)
+        )
         self.hidden = _hidden(3 * four, one)
         self.score = nn.Linear(four, 1)
         self.assemble(settings.pixels, kaiming=True)

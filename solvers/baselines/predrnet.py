@@ -49,7 +49,9 @@ class ReasoningBlock(nn.Module):
         width, expansion = settings.width, settings.expansion
         self.predict = normed(nn.Conv2d(width, width, (8, 1), bias=False))
         self.branch = nn.Sequential(
-            normed(conv(width, expansion)), normed(conv(expansion, width)), Dropout(settings.dropout)
+            normed(conv(width, expansion)),
+            normed(conv(expansion, width)),
+            Dropout(settings.dropout),
         )
         self.shortcut = normed(conv(width, width, 1), relu=False)
 
@@ -65,7 +67,9 @@ class PredRNet(Network):
     def __init__(self, settings: PredRNetSettings) -> None:
         super().__init__()
         self.columns = settings.columns
-        blocks = (EncoderBlock(*pair, settings.dropout) for pair in pairwise((1, *settings.channels)))
+        blocks = (
+            EncoderBlock(*pair, settings.dropout) for pair in pairwise((1, *settings.channels))
+        )
         narrowing = normed(conv(settings.channels[-1], settings.width, 1), relu=False)
         self.encoder = GridEncoder(*blocks, narrowing, black=-1)
         self.hidden = nn.Sequential(

@@ -60,7 +60,9 @@ def rel_base(preset: Preset, task: TaskInfo) -> tuple[RelBaseSettings, Recipe]:
 def mrnet(preset: Preset, task: TaskInfo) -> tuple[MrNetSettings, Recipe]:
     if preset == "paper":
         decay = 0.0 if task.columns else 1e-5
-        recipe = _published(task, 200, 32, 1e-3, weight_decay=decay, refine_from=0.5, refine_lr=1e-3)
+        recipe = _published(
+            task, 200, 32, 1e-3, weight_decay=decay, refine_from=0.5, refine_lr=1e-3
+        )
         return MrNetSettings(), recipe
     quick = MrNetSettings(pixels=40, width=8, blocks=1, columns=task.columns)
     return _small(preset, quick, replace(quick, pixels=64))

@@ -31,7 +31,9 @@ class DropPositions(nn.Dropout2d):
     """Drops all the channels of a signal `[P, C, 1, length]` at once."""
 
     def forward(self, input: Tensor) -> Tensor:
-        return input * super().forward(input.new_ones(len(input), input.shape[3], 1, 1)).transpose(1, 3)
+        return input * super().forward(input.new_ones(len(input), input.shape[3], 1, 1)).transpose(
+            1, 3
+        )
 
 
 def _unit(settings: RelBaseSettings, inputs: int, outputs: int, signal: bool) -> list[nn.Module]:
@@ -41,7 +43,12 @@ def _unit(settings: RelBaseSettings, inputs: int, outputs: int, signal: bool) ->
     else:
         layer = conv(inputs, outputs, kernel, stride=2, bias=True)
     dropout = [(DropPositions if signal else nn.Dropout2d)(settings.dropout)]
-    return [layer, nn.ELU(inplace=True), nn.BatchNorm2d(outputs), *(dropout if settings.dropout else [])]
+    return [
+        layer,
+        nn.ELU(inplace=True),
+        nn.BatchNorm2d(outputs),
+        *(dropout if settings.dropout else []),
+    ]
 
 
 class RelBase(Network):
@@ -62,7 +69,11 @@ class RelBase(Network):
             Block(settings, wide, wide, narrow, signal=True),
             nn.AdaptiveAvgPool2d((1, POOLED)),
             nn.Flatten(),
-            *(nn.Linear(narrow * POOLED, settings.hidden), nn.ELU(), nn.BatchNorm1d(settings.hidden)),
+            *(
+                nn.Linear(narrow * POOLED, settings.hidden),
+                nn.ELU(),
+                nn.BatchNorm1d(settings.hidden),
+            ),
             nn.Dropout(settings.score_dropout),
         )
         self.score = nn.Linear(settings.hidden, 1)

@@ -42,7 +42,9 @@ class Scl(Network):
             mlp(9, *settings.relation_widths, 1) for _ in range(settings.relations)
         )
         self.offsets = nn.ModuleList(Residual(1) for _ in range(settings.relations))
-        self.hidden = nn.Sequential(nn.Linear(features * settings.relations, settings.hidden), nn.ReLU())
+        self.hidden = nn.Sequential(
+            nn.Linear(features * settings.relations, settings.hidden), nn.ReLU()
+        )
         self.score = nn.Linear(settings.hidden, 1)
         self.assemble(settings.pixels)
 

@@ -20,8 +20,12 @@ class Wren(Network):
         places, channels = measure(self.encoder, settings.pixels)
         self.embed = nn.Linear(places * channels + 9, width)
         self.join = nn.Linear(2 * width, settings.pairs[0])
-        self.relate = nn.Sequential(nn.ReLU(inplace=True), mlp(*settings.pairs, width), nn.ReLU(inplace=True))
-        self.hidden = nn.Sequential(mlp(width, width, width), nn.ReLU(), nn.Dropout(settings.score_dropout))
+        self.relate = nn.Sequential(
+            nn.ReLU(inplace=True), mlp(*settings.pairs, width), nn.ReLU(inplace=True)
+        )
+        self.hidden = nn.Sequential(
+            mlp(width, width, width), nn.ReLU(), nn.Dropout(settings.score_dropout)
+        )
         self.score = nn.Linear(width, OUTPUTS)
         self.assemble(settings.pixels)
 

@@ -8,7 +8,7 @@ import torch
 from einops.layers.torch import Rearrange
 from torch import Tensor, nn
 
-from rpmbench.nn import Transformer
+from rpmbench.nn import Transformer, grey_histogram
 
 from .settings import DioSettings
 
@@ -81,19 +81,13 @@ class Forms(nn.Module):
 
 
 class Greys(nn.Module):
-    """Features from a histogram: small convolutions are slow to learn which greys are present."""
-
     def __init__(self, bins: int, features: int) -> None:
         super().__init__()
         self.bins = bins
         self.embed = _embedding(bins, features)
 
     def forward(self, panels: Tensor) -> Tensor:
-        # Half a level up, so that no rounding can carry a whole level over the edge of its bin.
-        bins = panels.flatten(1).mul(255 * self.bins / 256).add_(self.bins / 512).long()
-        counts = panels.new_zeros(len(panels), self.bins, dtype=torch.int32)
-        counts.scatter_add_(1, bins, counts.new_ones(()).expand_as(bins))
-        return self.embed((counts / 4).log1p())
+        return self.embed(grey_histogram(panels, self.bins))
 
 
 def _embedding(inputs: int, features: int) -> nn.Module:

@@ -18,19 +18,27 @@ class Part:
     """A component of a panel: square cells, in the order of the task's object labels."""
 
     name: str
-    reader: str  # the VAE for its cells
+    kind: str  # of its cells, for each of which the paper has a VAE
     corners: tuple[tuple[int, int], ...]
     side: int
     hollow: bool = False  # whether another part lies inside it
+
+    def reader(self, shared: bool) -> str:
+        """The name of its VAE."""
+        return f"{self.side}{'-outer' * self.hollow}" if shared else self.kind
 
     def crop_side(self, enlarge: bool) -> int:
         return CROP if enlarge else min(CROP, 16 * ceil(self.side / 16))
 
     def cut(self, panels: Tensor, cells: Tensor | None, side: int) -> Tensor:
         """From `[P, 160, 160]` to `[P, cells, side, side]`, or to one given cell of each panel."""
-        crops = torch.stack([panels[:, y : y + self.side, x : x + self.side] for y, x in self.corners], 1)
+        crops = torch.stack(
+            [panels[:, y : y + self.side, x : x + self.side] for y, x in self.corners], 1
+        )
         if cells is not None:
             crops = crops.take_along_dim(cells.view(-1, 1, 1, 1), dim=1)
+        if not crops.is_floating_point():
+            crops = crops / 255
         if self.hollow:
             crops[..., INNER, INNER] = 1
         return _resized(crops, side)
@@ -61,9 +69,15 @@ LAYOUTS = {
     "lr": (Part("left", "lr", ((40, 0),), 80), Part("right", "lr", ((40, 80),), 80)),
     "ud": (Part("upper", "ud", ((0, 40),), 80), Part("lower", "ud", ((80, 40),), 80)),
     "oic": (Part("outer", "oic-outer", _grid(0), 160, True), Part("inner", "oic", _grid(54), 53)),
-    "oig": (Part("outer", "oig-outer", _grid(0), 160, True), Part("inner", "oig", _grid(55, 80), 25)),
+    "oig": (
+        Part("outer", "oig-outer", _grid(0), 160, True),
+        Part("inner", "oig", _grid(55, 80), 25),
+    ),
 }
-DIVIDERS = {"lr": (slice(None), SIDE // 2), "ud": (SIDE // 2, slice(None))}
+DIVIDERS: dict[str, tuple[slice | int, slice | int]] = {
+    "lr": (slice(None), SIDE // 2),
+    "ud": (SIDE // 2, slice(None)),
+}
 
 
 def spans(configuration: str) -> list[tuple[Part, slice]]:

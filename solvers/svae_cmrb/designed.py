@@ -1,6 +1,6 @@
 """Maps that are written by hand: equations, checked on the eight context values."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from .relations import shifts
 
@@ -26,7 +26,11 @@ def masks(x: Sequence[int], cells: int) -> Iterator[Prediction]:
     if follows(0):
         yield x[7], "constant"
     yield from _distributed(x)
-    sets = {"union": int.__or__, "a without b": lambda a, b: a & ~b, "b without a": lambda a, b: b & ~a}
+    sets: dict[str, Callable[[int, int], int]] = {
+        "union": int.__or__,
+        "a without b": lambda a, b: a & ~b,
+        "b without a": lambda a, b: b & ~a,
+    }
     for name, rule in sets.items():
         if rule(x[0], x[1]) == x[2] and rule(x[3], x[4]) == x[5]:
             yield rule(x[6], x[7]), name

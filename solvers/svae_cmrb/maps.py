@@ -44,8 +44,10 @@ class LearnedMaps(nn.Module):
         own = self.family.full_map(sequence)
         solved = self._merge(sequence, own)
         if not solved:
-            for half, cells in enumerate((IS_PAIR, ~IS_PAIR)):
-                slot = half * (size := len(self.hits) // 2) + self.hits[half * size :][:size].argmin()
+            halves = np.arange(len(self.hits)).reshape(2, -1)
+            for slots, cells in zip(halves, (IS_PAIR, ~IS_PAIR), strict=True):
+                # The oldest of the least hit, or a new map would seldom last until its second use.
+                slot = slots[np.lexsort([self.used_at[slots], self.hits[slots]])[0]]
                 self.maps[slot], self.founders[slot] = np.where(cells, own, NONE), sequence
                 self.hits[slot], self.used_at[slot] = 0, self.clock[0]
         forgotten = self.clock - self.used_at > self._idle
@@ -69,11 +71,13 @@ class LearnedMaps(nn.Module):
 
     @cached_property
     def enabled(self) -> Array:
-        """The slots that predict: with some hits, and not covered by another on recent sequences."""
+        """The slots that predict: with some hits, and of late not covered by another."""
         slots = np.flatnonzero(self.hits >= LEAST_HITS)
         sequences, maps = self.recent[: self.clock[0]], self.maps[slots]
         similarity = self._similarity(self._readings(maps, sequences), sequences)
-        solved = (self._solves(maps, sequences) & (similarity >= self._prediction[slots])).astype(int)
+        solved = (self._solves(maps, sequences) & (similarity >= self._prediction[slots])).astype(
+            int
+        )
         both = solved.T @ solved
         counts = both.diagonal()
         covered = (both == counts[:, None]) & (counts > counts[:, None])
@@ -98,7 +102,9 @@ class LearnedMaps(nn.Module):
         return (readings[..., ~VOTES] == sequences[..., None, LAST[~VOTES]]).sum(-1)
 
     def _solves(self, maps: Array, sequences: Array) -> Array:
-        right = (self._readings(maps, sequences)[..., VOTES] == sequences[..., 8, None, None]).sum(-1)
+        right = (self._readings(maps, sequences)[..., VOTES] == sequences[..., 8, None, None]).sum(
+            -1
+        )
         return 2 * right > (maps[:, VOTES] != NONE).sum(1)
 
     # The maps are worked on in numpy whatever the device, and are saved as one tensor.

@@ -38,7 +38,9 @@ class SvaeModel(Model):
     def draw(self, context: Tensor, count: int, rng: torch.Generator | None) -> Tensor:
         drawn = []
         for name, objects in self.perception(context):
-            forecasts = [self.reasoner.forecast(objects[:, span].tolist()) for _, span in spans(name)]
+            forecasts = [
+                self.reasoner.forecast(objects[:, span].tolist()) for _, span in spans(name)
+            ]
             drawn.append(torch.stack([self._picture(name, forecasts, rng) for _ in range(count)]))
         return torch.stack(drawn)
 
@@ -80,7 +82,9 @@ class SvaeModel(Model):
                 if key in forecast.reasons:
                     lines.append(f"  {'':<9}by {forecast.reasons[key]()}")
             imagined = imagine(forecast, len(part.corners), None)
-            lines.append(f"  ninth    {', '.join(describe(*one) for one in imagined if one[0] != EMPTY)}")
+            lines.append(
+                f"  ninth    {', '.join(describe(*one) for one in imagined if one[0] != EMPTY)}"
+            )
         lines.append(f"Contradictions in options 0 to 7: {' '.join(map(str, penalties))}")
         return Explanation("\n".join(lines), self._picture(name, forecasts, None))
 
@@ -90,7 +94,10 @@ class SvaeModel(Model):
             options = [Summary.of(cells) for cells in objects[8:, span].tolist()]
             guides = options if self.settings.option_guided else ()
             forecasts.append(forecast := self.reasoner.forecast(objects[:8, span].tolist(), guides))
-            penalties = [so_far + forecast.penalty(one) for so_far, one in zip(penalties, options, strict=True)]
+            penalties = [
+                so_far + forecast.penalty(one)
+                for so_far, one in zip(penalties, options, strict=True)
+            ]
         return forecasts, penalties
 
     def _picture(self, name: str, forecasts: list[Forecast], rng: torch.Generator | None) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from rpmbench.nn import Terms
+from rpmbench.nn import Terms, grey_histogram
 
 from . import semantics
 from .settings import SvaeSettings
@@ -33,7 +33,7 @@ class Classifier(nn.Module):
         self.pixels, channels = settings.classifier_pixels, settings.classifier_channels
         self.layers = nn.Sequential()
         for pair in pairwise((1, *channels)):
-            self.layers.extend([nn.Conv2d(*pair, 5, padding=2), _norm(settings, pair[1])])
+            self.layers.extend([nn.Conv2d(*pair, 5, padding=2), nn.BatchNorm2d(pair[1])])
             self.layers.extend([nn.ReLU(), nn.MaxPool2d(2)])
         features = channels[-1] * (self.pixels // 16) ** 2
         self.layers.extend([nn.Flatten(), nn.Linear(features, configurations)])
@@ -53,11 +53,20 @@ class SemanticVae(nn.Module):
 
         self.encoder = nn.Sequential()
         for pair in pairwise((1, *channels)):
-            self.encoder.extend([nn.Conv2d(*pair, 3, 2, 1), _norm(settings, pair[1]), nn.LeakyReLU()])
+            self.encoder.extend(
+                [nn.Conv2d(*pair, 3, 2, 1), _norm(settings, pair[1]), nn.LeakyReLU()]
+            )
         self.encoder.append(nn.Flatten())
-        self.mean, self.log_variance = nn.Linear(features, LATENT), nn.Linear(features, LATENT)
+        self.bins = settings.greys
+        self.greys = (
+            nn.Sequential(nn.Linear(self.bins, hidden), nn.LeakyReLU()) if self.bins else None
+        )
+        read = features + (hidden if self.bins else 0)
+        self.mean, self.log_variance = nn.Linear(read, LATENT), nn.Linear(read, LATENT)
         self.to_code = nn.Sequential(nn.Linear(LATENT, hidden), nn.Linear(hidden, semantics.WIDTH))
-        self.to_latent = nn.Sequential(nn.Linear(semantics.WIDTH, hidden), nn.Linear(hidden, LATENT))
+        self.to_latent = nn.Sequential(
+            nn.Linear(semantics.WIDTH, hidden), nn.Linear(hidden, LATENT)
+        )
         self.decoder = nn.Sequential(nn.Linear(LATENT, features), nn.Unflatten(1, smallest))
         for pair in pairwise((*reversed(channels), channels[0])):
             doubling = nn.ConvTranspose2d(*pair, 3, 2, 1, output_padding=1)
@@ -67,20 +76,29 @@ class SemanticVae(nn.Module):
 
     def read(self, crops: Tensor) -> Tensor:
         """`[P, side, side]` to s."""
-        return self.to_code(self.mean(self.encoder(_ink(crops))))
+        return self.to_code(self.mean(self._features(crops)))
 
     def draw(self, code: Tensor) -> Tensor:
         """From s to `[P, side, side]`."""
         return 1 - self.decoder(self.to_latent(code))[:, 0]
 
-    def losses(self, crops: Tensor, objects: Tensor, decoded: int, step: int) -> Terms:
+    def _features(self, crops: Tensor) -> Tensor:
         features = self.encoder(_ink(crops))
+        if self.greys is None:
+            return features
+        return torch.cat(
+            [features, self.greys(grey_histogram(crops.clamp(0, 1), self.bins))], dim=1
+        )
+
+    def losses(self, crops: Tensor, objects: Tensor, decoded: int, step: int) -> Terms:
+        features = self._features(crops)
         mean, log_variance = self.mean(features).float(), self.log_variance(features).float()
         code = self.to_code(mean).float()
         divergence = (mean.square() + log_variance.exp() - 1 - log_variance).sum(1).mean() / 2
         capacity = CAPACITY * min(1, step / CAPACITY_STEPS)
+        some = torch.randperm(len(crops), device=crops.device)[:decoded]
         return {
-            "image": F.mse_loss(self.draw(code[:decoded]).float(), crops[:decoded]),
+            "image": F.mse_loss(self.draw(code[some]).float(), crops[some]),
             "latent": F.mse_loss(self.to_latent(code).float(), mean),
             "semantic": F.smooth_l1_loss(code, semantics.to_code(objects), reduction="sum"),
             "regulariser": REGULARISER * (divergence - capacity).abs(),

@@ -19,13 +19,19 @@ class Perception(nn.Module):
         super().__init__()
         self.configurations = list(configurations)
         self.classifier = Classifier(settings, len(configurations)) if configurations[1:] else None
-        parts = {part.reader: part for name in configurations for part in LAYOUTS[name]}
+        self.shared = settings.shared
+        parts = {
+            part.reader(self.shared): part for name in configurations for part in LAYOUTS[name]
+        }
         self.vaes = nn.ModuleDict(
-            {name: SemanticVae(settings, part.crop_side(settings.enlarge)) for name, part in parts.items()}
+            {
+                name: SemanticVae(settings, part.crop_side(settings.enlarge))
+                for name, part in parts.items()
+            }
         )
 
     def vae(self, part: Part) -> SemanticVae:
-        return cast(SemanticVae, self.vaes[part.reader])
+        return cast(SemanticVae, self.vaes[part.reader(self.shared)])
 
     def forward(self, panels: Tensor) -> list[tuple[str, Tensor]]:
         """For each puzzle `[P, 160, 160]`: its configuration, and objects `[P, slots, 4]`."""
@@ -38,7 +44,9 @@ class Perception(nn.Module):
             rows, name = (kinds == kind).nonzero()[:, 0], self.configurations[kind]
             own = panels.index_select(0, rows).flatten(0, 1)
             objects = torch.cat([self._read(part, own) for part in LAYOUTS[name]], dim=1)
-            for row, one in zip(rows.tolist(), objects.unflatten(0, (len(rows), -1)).cpu(), strict=True):
+            for row, one in zip(
+                rows.tolist(), objects.unflatten(0, (len(rows), -1)).cpu(), strict=True
+            ):
                 found[row] = name, one
         return [found[row] for row in range(len(panels))]
 

@@ -29,7 +29,10 @@ class Summary:
     def of(cls, cells: Objects) -> "Summary":
         objects = [one for one in cells if one[0] != EMPTY]
         levels = [{one[at] for one in objects} for at in range(len(RULED))]
-        values = {name: min(own) if len(own) == 1 else None for name, own in zip(RULED, levels, strict=True)}
+        values = {
+            name: min(own) if len(own) == 1 else None
+            for name, own in zip(RULED, levels, strict=True)
+        }
         if len(cells) > 1:
             values["count"] = len(objects)
             values["position"] = sum(1 << at for at, one in enumerate(cells) if one[0] != EMPTY)
@@ -58,8 +61,8 @@ class Reasoner(nn.Module):
     def __init__(self, settings: SvaeSettings) -> None:
         super().__init__()
         self.learned = settings.maps == "learned"
-        families = FAMILIES if self.learned else ()
-        self.maps = nn.ModuleDict({str(cells): LearnedMaps(settings, cells) for cells in families})
+        # Kept even if unused, so that --init can take a run's VAEs to the other kind of map.
+        self.maps = nn.ModuleDict({str(cells): LearnedMaps(settings, cells) for cells in FAMILIES})
 
     def learn(self, panels: Sequence[Objects], attributes: bool) -> list[bool]:
         """From nine panels: their positions if they have any, and if asked their attributes."""
@@ -83,14 +86,19 @@ class Reasoner(nn.Module):
             uniform.append(name)
             allowed = _allowed(name, cells)
             found = [one for one in self._predictions(name, sequence, cells) if one[0] in allowed]
-            offered = [one for one in found if any(one[0] == guide.values[name] for guide in guides)]
+            offered = [
+                one for one in found if any(one[0] == guide.values[name] for guide in guides)
+            ]
             if found:
                 values[name], reasons[name] = (offered or found)[0]
         lasting = [
             at
             for at, name in enumerate(RULED)
             if name not in uniform
-            and all(summaries[one].cast([at]) == summaries[one + 1].cast([at]) for one in (0, 1, 3, 4, 6))
+            and all(
+                summaries[one].cast([at]) == summaries[one + 1].cast([at])
+                for one in (0, 1, 3, 4, 6)
+            )
         ]
         return Forecast(values, reasons, uniform, lasting, summaries[7])
 

@@ -29,7 +29,7 @@ class Family:
     triples: dict[str, Callable[[Array, Array], Array]]
 
     def outcomes(self, sequences: Array) -> Array:
-        """From the context's values `[..., 8]`: what each relation gives, `[..., cells, relations]`."""
+        """From values `[..., 8]` to what each relation gives, `[..., cells, relations]`."""
         a, b = sequences[..., FIRST], sequences[..., SECOND]
         found = np.full((*a.shape, len(self.pairs) + 1), -99, np.int16)  # NONE picks the last
         for index, pair in enumerate(self.pairs.values()):
@@ -72,7 +72,9 @@ def _numbers() -> Family:
 
 
 def _positions(name: str, cells: int, steps: tuple[int, ...]) -> Family:
-    pairs = {"{}" + (f"»{step}" if step % cells else ""): shifts(cells, step).take for step in steps}
+    pairs = {
+        "{}" + (f"»{step}" if step % cells else ""): shifts(cells, step).take for step in steps
+    }
     return Family(name, pairs, {"{}|{}": np.bitwise_or, r"{}\{}": lambda a, b: a & ~b})  # type: ignore[arg-type]
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
-from annotated_types import Ge, Len
+from annotated_types import Ge, Interval, Len
 
 from rpmbench import Count, Preset, Recipe
 
@@ -22,7 +22,9 @@ class SvaeSettings:
     classifier_channels: Four = (16, 32, 64, 128)
     channels: Four = (40, 64, 128, 256)  # of each VAE's encoder
     hidden: Count = 4096  # on either side of the semantic code
-    norm: Literal["batch", "none"] = "batch"
+    greys: Annotated[int, Interval(ge=0, le=256)] = 0  # bins of a histogram beside the encoder
+    norm: Literal["batch", "none"] = "batch"  # in the VAEs
+    shared: bool = False  # one VAE for all cells of a size: five in place of nine
     enlarge: bool = True  # whether small cells too are brought to 80 pixels
     crops: Annotated[int, Ge(2)] = 64  # that each VAE reads in a step
     decoded: Annotated[int, Ge(2)] = 64  # and of those, how many it draws again
@@ -50,9 +52,11 @@ _SMALL = SvaeSettings(
     classifier_channels=(8, 8, 16, 16),
     channels=(16, 24, 32, 48),
     hidden=64,
+    greys=64,
     norm="none",
     enlarge=False,
-    crops=32,
+    shared=True,
+    crops=48,
     decoded=4,
 )
 _RECIPE = Recipe(
@@ -60,7 +64,7 @@ _RECIPE = Recipe(
 )
 PRESETS: dict[Preset, tuple[SvaeSettings, Recipe]] = {
     "quick": (_SMALL, _RECIPE),
-    "standard": (replace(_SMALL, vae_puzzles=2_000), replace(_RECIPE, steps=3_000)),
+    "standard": (replace(_SMALL, decoded=16), replace(_RECIPE, steps=2_400)),
     "paper": (
         SvaeSettings(),
         Recipe(

@@ -1,6 +1,8 @@
 """Its training: the classifier and then the VAEs by gradient descent, and then the maps."""
 
+from collections import defaultdict
 from dataclasses import dataclass
+from math import ceil
 from typing import cast
 
 import torch
@@ -15,7 +17,7 @@ from .cells import LAYOUTS, spans
 from .model import SvaeModel
 from .perception import WITNESSES
 
-CLASSIFIER_SHARE, MAP_SHARE = 0.05, 0.2  # of the steps; the VAEs have the rest
+CLASSIFIER_SHARE, MAP_SHARE = 0.1, 0.15  # of the steps; the VAEs have the rest
 
 
 class Lesson(Learner):
@@ -36,7 +38,11 @@ class ClassifierLesson(Lesson):
         classifier = self.solver.perception.classifier
         assert classifier is not None, "there is no such stage with one configuration"
         logits = classifier(batch.images[:, :WITNESSES].flatten(0, 1) / 255).float()
-        return {"configuration": F.cross_entropy(logits, batch.configuration.repeat_interleave(WITNESSES))}
+        return {
+            "configuration": F.cross_entropy(
+                logits, batch.configuration.repeat_interleave(WITNESSES)
+            )
+        }
 
 
 class VaeLesson(Lesson):
@@ -44,20 +50,23 @@ class VaeLesson(Lesson):
         perception, settings = self.solver.perception, self.solver.settings
         assert batch.objects is not None, "`needs` asks for them"
         images, labels = batch.images.flatten(0, 1), batch.objects.flatten(0, 1)
-        terms: Terms = {}
+        sources = defaultdict(list)
         for kind in batch.configuration.unique().tolist():
             rows = (batch.configuration == kind).repeat_interleave(16).nonzero()[:, 0]
-            parts = spans(perception.configurations[kind])
-            for part, span in parts:
-                # Left and right share a VAE, and so its crops.
-                count = settings.crops // sum(other.reader == part.reader for other, _ in parts)
-                cells = len(part.corners)
-                picks = torch.randperm(len(rows) * cells, device=rows.device)[: max(2, count)]
+            for part, span in spans(perception.configurations[kind]):
+                sources[perception.vae(part)].append((part, span, rows))
+
+        terms: Terms = {}
+        for vae, own in sources.items():
+            crops, objects = [], []
+            for part, span, rows in own:
+                cells, count = len(part.corners), ceil(settings.crops / len(own))
+                picks = torch.randperm(len(rows) * cells, device=rows.device)[:count]
                 panels, places = rows[picks // cells], picks % cells
-                vae = perception.vae(part)
-                crops = part.cut(images.index_select(0, panels) / 255, places, vae.side)[:, 0]
-                own = vae.losses(crops, labels[panels, span.start + places], settings.decoded, self.step)
-                terms = {name: term + terms.get(name, 0) for name, term in own.items()}
+                crops.append(part.cut(images.index_select(0, panels), places, vae.side)[:, 0])
+                objects.append(labels[panels, span.start + places])
+            losses = vae.losses(torch.cat(crops), torch.cat(objects), settings.decoded, self.step)
+            terms = {name: term + terms.get(name, 0) for name, term in losses.items()}
         return terms
 
 
@@ -82,11 +91,16 @@ class MapLearning:
 
     @torch.no_grad()
     def step(self, batch: Batch, index: int) -> Terms:
-        perception, rows = self.model.perception, torch.arange(len(batch), device=batch.answer.device)
-        complete = torch.cat([batch.images[:, :8], batch.images[rows, 8 + batch.answer, None]], dim=1)
+        perception, rows = (
+            self.model.perception,
+            torch.arange(len(batch), device=batch.answer.device),
+        )
+        complete = torch.cat(
+            [batch.images[:, :8], batch.images[rows, 8 + batch.answer, None]], dim=1
+        )
         read = perception.eval()(complete / 255)
         perception.train()
-        # In a grid an attribute may be noise, so single objects teach these maps where there are any.
+        # In a grid an attribute may be noise, so single objects teach these maps if there are any.
         sizes = {len(part.corners) for name in perception.configurations for part in LAYOUTS[name]}
         solved = [
             outcome
@@ -96,7 +110,9 @@ class MapLearning:
                 objects[:, span].tolist(), attributes=len(part.corners) == min(sizes)
             )
         ]
-        return {"sequences_solved": torch.tensor(sum(solved) / max(1, len(solved)), device=rows.device)}
+        return {
+            "sequences_solved": torch.tensor(sum(solved) / max(1, len(solved)), device=rows.device)
+        }
 
     def state_dict(self) -> State:
         return {}  # the maps are the model's
@@ -112,7 +128,13 @@ def stages(learner: Learner, recipe: Recipe) -> list[Stage]:
     mapping = round(recipe.steps * MAP_SHARE) if model.reasoner.learned else 0
     reading = recipe.steps - classifying - mapping
     return [
-        Course("classifier", ClassifierLesson(learner), recipe, classifying, settings.classifier_puzzles),
+        Course(
+            "classifier",
+            ClassifierLesson(learner),
+            recipe,
+            classifying,
+            settings.classifier_puzzles,
+        ),
         Course("vae", VaeLesson(learner), recipe, reading, settings.vae_puzzles),
         MapLearning(model, mapping, settings.map_puzzles),
     ]

@@ -1,4 +1,4 @@
-"""Whether a ninth panel follows a puzzle's labelled rules. Steps and signs come from the context."""
+"""Whether a ninth panel follows the labelled rules. Steps and signs come from the context."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -19,7 +19,9 @@ def completes(configuration: Configuration, panels: Array, rules: Array) -> bool
 
 
 def _follows(component: Component, panels: list[list[list[int]]], labels: list[int]) -> bool:
-    places = [frozenset(at for at, one in enumerate(panel) if one[TYPE] != EMPTY) for panel in panels]
+    places = [
+        frozenset(at for at, one in enumerate(panel) if one[TYPE] != EMPTY) for panel in panels
+    ]
     entities = [[one for one in panel if one[TYPE] != EMPTY] for panel in panels]
     (layout, target), *kinds = map(parse, RULES.factors, labels)
     if target == "number":

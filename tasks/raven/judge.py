@@ -35,5 +35,7 @@ class RavenJudge:
             rules = batch.rules[rows].cpu().numpy()
             for puzzle, option in np.argwhere(clear.reshape(len(rows), -1)[:, 8:]):
                 matrix = entities[puzzle, [*range(8), 8 + option]]
-                verdicts[int(rows[puzzle]), option] = completes(configuration, matrix, rules[puzzle])
+                verdicts[int(rows[puzzle]), option] = completes(
+                    configuration, matrix, rules[puzzle]
+                )
         return verdicts.to(candidates.device)

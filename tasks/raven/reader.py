@@ -75,7 +75,9 @@ class RavenReader(Reader):
     def objects(self, data: bytes) -> tuple[int, NDArray[Any]] | None:
         try:
             panels = list(ElementTree.fromstring(data).iter("Panel"))
-            configuration = _configuration(np.array([one.get("name") for one in panels[0].iter("Layout")]))
+            configuration = _configuration(
+                np.array([one.get("name") for one in panels[0].iter("Layout")])
+            )
             labels = np.stack([_entities(panel) for panel in panels]).reshape(16, OBJECTS.slots, -1)
         except (ElementTree.ParseError, ValueError, KeyError, IndexError, OverflowError) as error:
             raise BadFileError(f"is not the xml of a RAVEN puzzle ({error})") from None

@@ -59,7 +59,9 @@ class Sprites:
         for other, window in slots[slot + 1 :]:
             if other != component:  # it may be drawn over this one
                 self._visible[window] = 0
-        self._ink = torch.cat([self._cut(_ink(configuration, part, pixels)) for part in panels.split(256)])
+        self._ink = torch.cat(
+            [self._cut(_ink(configuration, part, pixels)) for part in panels.split(256)]
+        )
         self._faintest = float(_energies(self._ink[1:] - self._ink[0]).min())
 
     def match(self, ink: Tensor) -> tuple[Tensor, Tensor]:
@@ -69,7 +71,9 @@ class Sprites:
         distances = torch.addmm(lengths, seen.flatten(1), flat.T, alpha=-2)  # squared, less a term
         least, best = distances.min(1)
         winners, inverse = best.unique(return_inverse=True)
-        gaps = (torch.addmm(lengths, flat[winners], flat.T, alpha=-2) + lengths[winners, None])[inverse]
+        gaps = (torch.addmm(lengths, flat[winners], flat.T, alpha=-2) + lengths[winners, None])[
+            inverse
+        ]
         along = (1 - (distances - least[:, None]) / gaps) / 2  # from the best towards each other
         rivals = self._looks != self._looks[best, None]
         decided = ~((along > DOUBT) & rivals).any(1)
@@ -121,5 +125,9 @@ def _backdrops(
 
 
 @lru_cache(maxsize=128)
-def _sprites(configuration: Configuration, slot: int, backdrop: tuple[int, ...], pixels: int) -> Sprites:
-    return Sprites(configuration, slot, torch.tensor(backdrop, dtype=torch.int8).view(-1, 4), pixels)
+def _sprites(
+    configuration: Configuration, slot: int, backdrop: tuple[int, ...], pixels: int
+) -> Sprites:
+    return Sprites(
+        configuration, slot, torch.tensor(backdrop, dtype=torch.int8).view(-1, 4), pixels
+    )

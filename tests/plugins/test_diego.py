@@ -10,6 +10,7 @@ from rpmbench.data import Batch
 from rpmbench.nn import Pass, Reading, TokenShape
 from rpmbench.plugins.diego.module import DiegoModule
 from rpmbench.plugins.diego.settings import DiegoSettings
+from rpmbench.plugins.diego.verifier import VerifierModule
 from rpmbench.tasks.raven.vocabulary import RULES as RAVEN
 
 RULES = Rules(("left", "right"), {"a": ("x", "y"), "b": ("x", "y", "z")})
@@ -73,3 +74,21 @@ def test_one_pattern_can_serve_two_rule_slots():
     patterns = torch.randn(3, 8, 1, 4, requires_grad=True)
     module("free", patterns=1).losses(None, seen(patterns), "base")["rule"].backward()
     assert patterns.grad.abs().sum((2, 3)).nonzero().tolist() == [[0, 5], [1, 0], [2, 7]]
+
+
+def test_the_verifier_is_also_taught_to_refuse_each_wrong_option():
+    torch.manual_seed(0)
+    verifier = VerifierModule(DiegoSettings("factored"), TokenShape(1, 1, 2, 4), RULES)
+    patterns, refusals, accepted = torch.randn(3, 8, 2, 4), [], torch.ones(3, 8, dtype=torch.bool)
+    for puzzle, option in product(range(3), range(8)):
+        chance = 1.0
+        for slot, label in enumerate(LABELS[puzzle].tolist()):
+            logits = verifier.dictionary.vectors(patterns[puzzle, option, slot]).split([3, 4])
+            for own, value in zip(logits, label, strict=True) if label[0] >= 0 else ():
+                chance *= own.softmax(0)[value].item()
+                accepted[puzzle, option] &= own.argmax() == value
+        refusals += [-math.log(1 - chance)] if option != ANSWERS[puzzle] else []
+    loss = verifier.losses(None, seen(patterns), "base")["refusal"]
+    assert loss.item() == pytest.approx(sum(refusals) / 21, rel=1e-4)
+    assert torch.equal(verifier.accepts(seen(patterns).reading, LABELS), accepted)
+    assert accepted.any()

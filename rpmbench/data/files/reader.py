@@ -68,7 +68,7 @@ class Reader(ABC):
         """None for a configuration that the task leaves out. May raise `BadFileError`."""
 
     def objects(self, data: bytes) -> tuple[int, NDArray[Any]] | None:
-        """From such a file: its configuration, and labels `[16, slots, attributes]`; as `decode`."""
+        """From such a file: its configuration and labels `[16, slots, attributes]`, or None."""
         return None
 
     def verify(self, named: str | None, samples: Mapping[PurePath, bytes]) -> None:

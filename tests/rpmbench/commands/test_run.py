@@ -8,6 +8,7 @@ import xarray as xr
 import rpmbench
 from rpmbench import UserError
 from rpmbench.experiment import Experiment
+from rpmbench.store import Store
 from tests.toys import TINY
 
 pytestmark = pytest.mark.usefixtures("toys")
@@ -89,7 +90,7 @@ def test_objectives_stack_in_any_order_and_share_the_steps(store):
     curves = tree(store, result)["curves"]
     assert result.objective == "diego+shrink"
     assert dict(zip(curves.stage.values, curves.step.values, strict=True)) == {
-        "base": 7,
+        "base": 4,
         "refine": 10,
     }
     assert curves.loss_shrink.isnull().values.tolist() == [True, False]
@@ -132,7 +133,7 @@ def test_official_files_are_trained_on_and_scored_whole(store, samples, archive,
 def test_a_run_that_cannot_succeed_stores_nothing(store, options, message):
     with pytest.raises(UserError, match=message):
         run(store, **options)
-    assert not store.exists()
+    assert not Store(store).ids()
 
 
 def test_a_store_that_cannot_be_written_is_refused_before_training(store, monkeypatch):
@@ -142,6 +143,19 @@ def test_a_store_that_cannot_be_written_is_refused_before_training(store, monkey
         run(store)
 
 
+def test_a_read_only_store_is_refused_before_training_but_can_be_read(store, monkeypatch):
+    def read_only(**options):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    finished = run(store)
+    monkeypatch.setattr("tempfile.TemporaryFile", read_only)
+    monkeypatch.setattr("rpmbench.commands.run.Loop", None)
+    assert run(store) == finished
+    with pytest.raises(UserError, match="Read-only file system"):
+        run(store, seed=1)
+    assert Store(store).ids(unfinished=True) == [finished.id]
+
+
 def test_a_full_disk_leaves_nothing_half_written(store, monkeypatch):
     def full(*args, **options):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -149,7 +163,9 @@ def test_a_full_disk_leaves_nothing_half_written(store, monkeypatch):
     monkeypatch.setattr(xr.Dataset, "to_zarr", full)
     with pytest.raises(UserError, match="No space left"):
         run(store)
-    assert not list(store.iterdir())
+    assert [entry.state for entry in rpmbench.runs(store=store)] == ["failed"]
+    monkeypatch.undo()
+    assert run(store).id in Store(store).ids()
 
 
 def test_a_store_of_a_newer_format_is_refused(store):

@@ -1,65 +1,240 @@
+import csv
+import io
 import json
+import shutil
+import subprocess
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 import rpmbench
+from rpmbench import UserError
 from rpmbench.store import Store
 
-from .test_run import run
+from .test_run import run, tree
+
+NASTY = "=1+1 <b>a|b</b> 50% \\x_{$} #& 模型 é\x1b[31m"
 
 
 @pytest.fixture(scope="module")
-def template(tmp_path_factory):
-    return replace(run(tmp_path_factory.mktemp("store")), changed={})
+def real(tmp_path_factory):
+    """Two seeds on all of I-RAVEN, and their puzzles as plain xarray reads them."""
+    store = tmp_path_factory.mktemp("store")
+    results = [run(store, task="i-raven", seed=seed, set={"task.val": 2}) for seed in (0, 1)]
+    return store, results, [tree(store, result)["test"].dataset for result in results]
 
 
 @pytest.fixture
-def table(store, template):
-    """The table of a store with a copy of `template` for each set of changes."""
+def table(store, real):
+    """The table of a store with a copy of one result for each set of changes."""
 
-    def of(*variants):
+    def of(*variants, **options):
         for number, changes in enumerate(variants):
-            named = {"id": f"run{number}", "run": f"run{number}", "seed": number}
-            Store(store).publish(replace(template, **named, **changes), {})
-        return rpmbench.table(store=store)
+            named = {"id": f"run{number}", "run": f"run{number}", "seed": number, "changed": {}}
+            if "accuracy" in changes:
+                named["breakdown"] = {"all": {"all": {"accuracy": [changes["accuracy"], 200]}}}
+            Store(store).publish(replace(real[1][0], **named | changes), {})
+        return rpmbench.table(store=store, **options)
 
     return of
 
 
-def test_seeds_are_averaged(table):
-    rows = table({"accuracy": 0.5}, {"accuracy": 0.7}, {"accuracy": 0.9})
-    (row,) = json.loads(rows.render("json"))
-    assert (row["seeds"], row["accuracy"], row["deviation"]) == pytest.approx((3, 0.7, 0.2))
-    assert "70.0 ± 20.0" in rows.render()
+def mask(test, by, group):
+    if group == "all":
+        return np.ones(test.sizes["puzzle"], bool)
+    if by == "rule":
+        factor, value = group.split()
+        return (test.rules.sel(factor=factor) == value).any("slot").values
+    return (
+        test.configuration == group
+        if by == "configuration"
+        else test.rules.sel(slot=group)[:, 0] != ""
+    ).values
+
+
+@pytest.mark.parametrize(
+    ("by", "groups"), [(None, 1), ("configuration", 8), ("component", 3), ("rule", 19)]
+)
+@pytest.mark.parametrize("metric", ["accuracy", "rule"])
+def test_every_aggregate_equals_one_from_the_puzzles_scores(real, by, groups, metric):
+    store, _, tests = real
+    rows = rpmbench.table(store=store, by=by, metric=metric)
+    assert len(rows) == groups
+    for row in rows:
+        values = []
+        for test in (one.isel(puzzle=mask(one, by, row.group or "all")) for one in tests):
+            slots = [row.group] if by == "component" and row.group != "all" else ["first", "second"]
+            hits = np.concatenate([test[f"rule_accuracy_{slot}"] for slot in slots])
+            values.append(
+                test.scores.argmax("option") == test.answer
+                if metric == "accuracy"
+                else hits[~np.isnan(hits)]
+            )
+        means = [np.mean(np.asarray(one)) for one in values]
+        assert (row.value, row.deviation) == pytest.approx((np.mean(means), np.std(means, ddof=1)))
+        assert (row.seeds, row.n) == (2, len(values[0]))
+
+
+def test_validation_time_and_the_notebooks_arrays_agree_with_the_runs(real):
+    store, results, tests = real
+    val = np.mean([tree(store, one)["val"].correct.mean() for one in results])
+    assert rpmbench.table(store=store, metric="val")[0].value == pytest.approx(val)
+    assert rpmbench.table(store=store, metric="time")[0].value == np.mean(
+        [one.seconds for one in results]
+    )
+    found = rpmbench.load_results(store, puzzles=True).swap_dims(run="seed").sel(seed=1)
+    assert np.array_equal(found.scores, tests[1].scores)
+    on_grid = tests[1].correct[tests[1].configuration == "3x3"].mean().item()
+    assert found.accuracy_by_configuration.sel(configuration="3x3") == pytest.approx(on_grid)
+
+
+def test_compare_pairs_the_puzzles(real, tmp_path):
+    store, results, tests = real
+    found = rpmbench.compare(*results, store=store)
+    for one in (found.overall, *found.rules):
+        a, b = (test.correct.values[mask(test, "rule", one.puzzles)] for test in tests)
+        assert (one.n, one.difference) == pytest.approx((len(a), (a - b).mean()), abs=1e-6)
+    wins, losses, n = found.only_a + 0.5, found.only_b + 0.5, 112 + 2  # Agresti and Min, 2005
+    reach = 1.959964 * np.sqrt(wins + losses - (wins - losses) ** 2 / n) / n
+    assert found.overall.interval == pytest.approx(
+        ((wins - losses) / n - reach, (wins - losses) / n + reach)
+    )
+    assert found.only_a == (tests[0].correct > tests[1].correct).sum()
+
+    other = run(shutil.copytree(store, tmp_path / "more"))
+    with pytest.raises(UserError, match="not scored on the same puzzles"):
+        rpmbench.compare(results[0], other, store=tmp_path / "more")
+
+
+def test_seeds_are_averaged_and_a_single_one_has_a_binomial_interval(table):
+    rows = table(
+        {"accuracy": 0.5}, {"accuracy": 0.7}, {"accuracy": 0.9}, {"accuracy": 0.95, "task": "raven"}
+    )
+    seeds, single = json.loads(rows.render("json"))
+    assert (seeds["seeds"], seeds["accuracy"], seeds["deviation"]) == pytest.approx((3, 0.7, 0.2))
+    assert single["interval"] == pytest.approx(binomtest(190, 200).proportion_ci(method="wilson"))
+    assert "70.0 ± 20.0 (3)  95.0 [91.0, 97.3]" in rows.render()
+
+
+def test_the_mean_over_tasks_is_taken_seed_by_seed(table):
+    cells = [("a", 0, 0.2), ("a", 1, 0.4), ("b", 0, 0.6), ("b", 1, 0.6), ("b", 2, 0.0)]
+    variants = ({"task": task, "seed": seed, "accuracy": value} for task, seed, value in cells)
+    mean = table(*variants, {"task": "a", "solver": "half"}, average=True)[-1]
+    assert (mean.task, mean.solver, mean.values) == (
+        "mean of tasks",
+        "dio",
+        pytest.approx({0: 0.4, 1: 0.5}),
+    )
 
 
 @pytest.mark.parametrize(
     ("changes", "shown"),
     [
         ({"preset": "paper"}, "paper"),
+        ({"supervision": "attributes"}, "attributes"),
         ({"data": "files", "train_data": "files"}, "files"),
         ({"exported": True, "train_exported": True}, "not official"),
         ({"changed": {"train.lr": 0.5}}, "train.lr=0.5"),
         ({"recipe": "common"}, "common recipe"),
         ({"code": "abc123"}, "code abc123"),
+        ({"model_code": "abc123", "task": "raven"}, "code abc123"),
         ({"fingerprint": "feedface"}, "scored on feedface"),
         ({"train_fingerprint": "feedface"}, "trained on feedface"),
+        ({"settings": {}}, "settings"),
     ],
 )
-def test_nothing_else_is_averaged_and_the_difference_is_shown(table, changes, shown):
+def test_nothing_else_shares_a_line_and_the_difference_is_shown(table, changes, shown):
     rows = table({}, changes)
     assert [row.seeds for row in rows] == [1, 1]
-    assert rows.render().count(shown) == 1
+    assert len(rows.panels()[0].lines) == 2
+    assert shown in rows.render()
 
 
-def test_a_preset_that_has_moved_is_told_apart(table, template):
-    rows = table({}, {"settings": {**template.settings, "train.lr": 0.5}})
-    assert len({tuple(row.notes) for row in rows}) == 2
+def with_rate(real, rate, **changes):
+    return {
+        "settings": real[1][0].settings | {"train.lr": rate},
+        "changed": {"train.lr": rate},
+        **changes,
+    }
 
 
-def test_names_stay_text_in_markdown(table):
-    assert r"a\|b \<i\>" in table({"solver": "a|b <i>"}).render("markdown")
+def test_a_setting_can_have_the_columns(table, real):
+    (panel,) = table(*(with_rate(real, rate) for rate in (10, 2, 0.5)), by="train.lr").panels()
+    assert panel.headers[2:] == [f"i-raven train.lr={rate}" for rate in (0.5, 2, 10)]
+    assert len(panel.lines) == 1
+
+
+def test_settings_are_selected_on_validation_and_never_on_test(table, real):
+    (row,) = table(
+        with_rate(real, 1, val_accuracy=0.9, accuracy=0.9),
+        with_rate(real, 1, val_accuracy=0.1, accuracy=0.9),
+        with_rate(real, 2, val_accuracy=0.6, accuracy=0.3),
+        select="val",
+    )
+    assert (row.accuracy, row.chosen) == (0.3, "train.lr=2 (the best of 2 on validation)")
+
+
+def test_filters_take_lists_and_patterns(table):
+    rows = table(
+        {"task": "pgm-a"},
+        {"task": "pgm-b", "solver": "scl"},
+        {"task": "raven"},
+        task="pgm-*",
+        solver="dio, x",
+    )
+    assert [row.ids for row in rows] == [["run0"]]
+
+
+def test_published_figures_stand_apart_with_their_sources(table):
+    rows = table({"task": "pgm-neutral"}, {"task": "raven"}, published=True)
+    measured, published = rows.panels()
+    assert len(measured.lines) == 1
+    assert "not measured here" in published.caption
+    assert "over 20 times" in " ".join(published.footnotes)
+    mrnet = {row.value for row in rows if (row.solver, row.task) == ("MRNet", "pgm-neutral")}
+    assert {0.945, 0.934} <= {round(value, 3) for value in mrnet}
+    assert all((row.data == "published") == bool(row.source) == (not row.ids) for row in rows)
+
+
+@pytest.fixture
+def awkward(table):
+    tasks = [f"pgm-heldout-attribute-pairs-{number}" for number in range(9)]
+    names = {
+        "solver": NASTY,
+        "objective": "[brando+diego+world",
+        "preset": "standard",
+        "train_data": "files",
+    }
+    return table(
+        *({"task": task, "changed": {"x": NASTY}, **names} for task in tasks),
+        {"supervision": "attributes"},
+        published=True,
+    )
+
+
+def test_plain_output_fits_a_terminal_and_names_stay_text(awkward):
+    plain = awkward.render()
+    assert max(map(len, plain.splitlines())) <= 100
+    assert "\x1b" not in plain
+    assert r"\<b\>a\|b" in awkward.render("markdown")
+    cells = [cell for line in csv.reader(io.StringIO(awkward.render("csv"))) for cell in line]
+    assert not any(cell.startswith(("=", "+", "@")) for cell in cells)
+    assert any(cell.startswith("'=1+1 <b>") for cell in cells)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_compiles(awkward, tmp_path):
+    body = awkward.render("latex")
+    assert r"50\% \textbackslash{}x\_\{\$\}" in body
+    (tmp_path / "t.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{chr(10)}{body}\end{{document}}",
+        "utf-8",
+    )
+    subprocess.run(
+        ["pdflatex", "-halt-on-error", "-interaction=batchmode", "t.tex"], cwd=tmp_path, check=True
+    )
 
 
 def test_a_damaged_run_is_named_and_left_out(table, store, capsys):

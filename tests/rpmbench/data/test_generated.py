@@ -18,7 +18,7 @@ def split(name, which="train", pixels=20, **settings):
 
 
 def same(one, other):
-    return all(map(torch.equal, one.tensors(), other.tensors()))
+    return all(map(torch.equal, one.tensors().values(), other.tensors().values()))
 
 
 @pytest.fixture(scope="module")

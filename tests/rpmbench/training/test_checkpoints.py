@@ -19,7 +19,12 @@ def _save_and_validate_often(monkeypatch):
 
 def noisy_run(store, **options):
     """With two stages, both optimisers, random numbers, and more than one epoch."""
-    changes = {"solver.noise": 0.5, "solver.pixels": 20, "train.warmup": 2}
+    changes = {
+        "solver.noise": 0.5,
+        "solver.pixels": 20,
+        "train.warmup": 2,
+        "train.refine_from": 0.7,
+    }
     return run(store, objective="diego+shrink", steps=10, set=changes, device="cpu", **options)
 
 
@@ -35,7 +40,7 @@ def interrupt(store, after):
         patch.setattr(Descent, "step", step_or_stop)
         with pytest.raises(KeyboardInterrupt):
             noisy_run(store)
-    return sorted(store.glob(".unfinished/*/*"))
+    return sorted(store.glob(".unfinished/*/*.pt"))
 
 
 def outcome(store):
@@ -85,7 +90,7 @@ def test_an_interrupted_run_is_not_continued_by_edited_code(store, capsys, monke
 def test_a_run_that_diverges_leaves_no_checkpoint(store):
     with pytest.raises(UserError, match="NaN"):
         run(store, "linear", "choice", set={"solver.poison": True}, steps=5)
-    assert not list(store.iterdir())
+    assert not list(store.rglob("*.pt"))
 
 
 def test_another_runs_checkpoint_is_never_continued(tmp_path):

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +10,8 @@ from rpmbench import Recipe, UserError
 from rpmbench.data import open_dataset
 from rpmbench.experiment import Experiment
 from rpmbench.interfaces import PRESETS
-from rpmbench.training import Feed, Learner, Loop, descent_stages, score
+from rpmbench.registry import registry
+from rpmbench.training import Feed, Feeds, Learner, Loop, descent_stages, score
 from rpmbench.training.descent import schedule
 from rpmbench.training.scoring import credit
 from tests.toys import LinearModel
@@ -25,32 +27,44 @@ class Counting:
     name: str
     steps: int
     loss: float = 1.0
+    puzzles = None
 
     def step(self, batch, index):
         self.learner.model.score.bias.data += 1
-        return {self.name: torch.tensor(self.loss)}
+        return {f"loss_{self.name}": torch.tensor(self.loss)}
 
 
-def counted(stages, accuracies):
+def counted(stages, accuracies, keeps_last=False):
     learner = Learner(LinearModel(poison=False), {})
+    learner.keeps_last = keeps_last
     learner.model.score.bias.data.zero_()
-    feed = Feed(Noise(), TASK, Recipe(steps=1_000, batch=1, augment=()), 0, CPU)
     stages = [Counting(learner, *stage) for stage in stages]
+    feed = Feeds(
+        [(one.steps, None) for one in stages], Noise(), TASK, Recipe(batch=1, augment=()), 0, CPU
+    )
     loop = Loop(learner, stages, feed, iter(accuracies).__next__)
     loop.train(checkpoints=SimpleNamespace(latest=lambda: None, due=False))
     return learner, loop.history
 
 
+@cache
+def validation_split(name, pixels):
+    task = registry().tasks.find(name)
+    return open_dataset(task, task.settings, None, pixels).splits["val"]
+
+
 def puzzles(task, pixels, device=CPU):
-    experiment = Experiment.named("dio", "diego", task, "quick", "own")
-    split = open_dataset(experiment.task, experiment.task.settings, None, pixels).splits["val"]
-    return split.take(np.arange(8), device)
+    return validation_split(task, pixels).take(np.arange(8), device)
 
 
 def test_the_weights_are_the_last_stages_best_and_ties_go_to_the_later():
     learner, history = counted([("first", 100), ("last", 400)], [0.9, 0.2, 0.5, 0.5, 0.3])
     assert learner.model.score.bias.item() == history.chosen_step == 400
     assert [point["stage"] for point in history.points] == ["first"] + ["last"] * 4
+
+
+def test_an_objective_can_ask_for_the_last_weights():
+    assert counted([("only", 300)], [0.9, 0.5, 0.3], keeps_last=True)[1].chosen_step == 300
 
 
 def test_a_nan_loss_stops_the_run_early():
@@ -82,14 +96,22 @@ def test_micro_batches_add_up_to_the_batch():
 
 
 def test_scores_come_from_the_panels_alone_and_scoring_changes_nothing():
-    learner = Experiment.named("dio", "diego", "raven-lr", "quick", "own").build(0)
-    before = {name: value.clone() for name, value in learner.state_dict().items()}
+    learner = Experiment.named("dio", "brando+diego+world", "raven-lr", "quick", "own").build(0)
+
+    def state():
+        return {
+            **learner.state_dict(),
+            **dict(learner.named_buffers()),
+            "rng": torch.get_rng_state(),
+        }
+
+    before = {name: value.clone() for name, value in state().items()}
     batch = puzzles("raven-lr", learner.model.pixels)
     scores = score(learner, [batch])["scores"]
-    for labels in batch.tensors()[1:]:
+    for labels in list(batch.tensors().values())[1:]:
         labels.zero_()
     assert np.array_equal(score(learner, [batch])["scores"], scores)
-    torch.testing.assert_close(learner.state_dict(), before, atol=0, rtol=0)
+    torch.testing.assert_close(state(), before, atol=0, rtol=0)
     assert learner.training
 
 

@@ -1,0 +1,137 @@
+"""`rpmbench data audit`: the ways in which a dataset lets a solver score without reasoning."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from tabulate import tabulate
+from torch import Tensor
+
+from ..data import Dataset, Puzzles, hash_images, open_dataset
+from ..errors import check_range
+from ..interfaces import PathLike
+from ..registry import registry
+from ..settings import override
+from ..training import credit, watched_batches
+
+PIXELS = 80
+GENERATED = 10_000  # puzzles of each generated split that are looked at, unless `count` says
+
+Keys = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class SplitAudit:
+    n: int  # the puzzles that were looked at
+    blind_accuracy: float  # of a vote among the options, which never sees the context
+    answers: list[int]  # how often each place holds the answer
+    balance: float  # the chance of so uneven a count, if places were drawn fairly
+    duplicate_options: int  # puzzles with two options of the same pixels
+    duplicate_answers: int  # of those, where one of the two is the answer
+    repeated_contexts: int  # puzzles whose context came earlier in the split
+
+
+@dataclass(frozen=True)
+class Audit:
+    data: str
+    splits: dict[str, SplitAudit]
+    shared: dict[str, int]  # "A and B": the puzzles of B whose context is also in A
+
+    def __str__(self) -> str:
+        facts = {
+            "puzzles looked at": "{0.n:,}",
+            "blind vote (chance is 12.5%)": "{0.blind_accuracy:.1%}",
+            "answer places are fair: p": "{0.balance:.2g}",
+            "puzzles with two equal options": "{0.duplicate_options:,}",
+            "with a second copy of the answer": "{0.duplicate_answers:,}",
+            "contexts repeated in the split": "{0.repeated_contexts:,}",
+        }
+        lines = [[name, *map(form.format, self.splits.values())] for name, form in facts.items()]
+        shared = [[pair, f"{count:,}"] for pair, count in self.shared.items()]
+        return "\n\n".join(
+            [
+                self.data,
+                tabulate(lines, ["", *self.splits], disable_numparse=True),
+                tabulate(shared, ["contexts shared by", "puzzles"], disable_numparse=True),
+                "The vote is untrained, and so a lower bound. `run --solver blind` learns more.",
+            ]
+        )
+
+
+def data_audit(
+    *,
+    task: str,
+    data: PathLike | None = None,
+    other_task: str | None = None,
+    other_data: PathLike | None = None,
+    count: int | None = None,
+    set: Mapping[str, Any] | None = None,
+) -> Audit:
+    """Look at up to `count` puzzles of each split: by default all files, or 10,000 generated ones.
+
+    `other_task` and `other_data` name a second dataset, whose contexts are compared with these.
+    """
+    if count is not None:
+        check_range("--count", count, 1)
+    dataset = _open(task, data, set or {})
+    other = _open(other_task or task, other_data, {}) if other_task or other_data else None
+    ours = _survey(dataset, count)
+    shared = {
+        f"{one} and {two}": int(np.isin(ours[two][1], ours[one][1]).sum())
+        for one, two in combinations(ours, 2)
+    }
+    if other:
+        for theirs, (_, known) in _survey(other, count).items():
+            for split, (_, keys) in ours.items():
+                shared[f"the other's {theirs} and {split}"] = int(np.isin(keys, known).sum())
+    splits = {split: audit for split, (audit, _) in ours.items()}
+    return Audit(f"{task}: {dataset.describe()}", splits, shared)
+
+
+def _open(task: str, data: PathLike | None, changes: Mapping[str, Any]) -> Dataset:
+    plugin = registry().tasks.find(task)
+    defaults = plugin.settings if data is None else plugin.settings.whole()
+    return open_dataset(plugin, override({"task": defaults}, changes)["task"], data, PIXELS)
+
+
+def _survey(dataset: Dataset, count: int | None) -> dict[str, tuple[SplitAudit, Keys]]:
+    most = count or (GENERATED if dataset.source == "generated" else None)
+    return {name: _look(one, most or len(one)) for name, one in dataset.splits.items()}
+
+
+def _look(puzzles: Puzzles, count: int) -> tuple[SplitAudit, Keys]:
+    parts = []
+    for batch in watched_batches("audit", puzzles, puzzles.sample(count), torch.device("cpu")):
+        options = hash_images(batch.images[:, 8:].flatten(0, 1)).view(-1, 8)
+        copies = (options[:, :, None] == options[:, None]).sum(2)
+        twinned = copies.gather(1, batch.answer[:, None])[:, 0] > 1
+        vote = credit(_agreement(batch.images[:, 8:]), batch.answer)
+        parts.append((vote, batch.answer, (copies > 1).any(1), twinned, batch.context_keys()))
+    vote, answer, doubled, twinned, keys = map(torch.cat, zip(*parts, strict=True))
+    places = answer.bincount(minlength=8)
+    chi_square = ((places - len(answer) / 8) ** 2 / (len(answer) / 8)).sum().double()
+    audit = SplitAudit(
+        n=len(answer),
+        blind_accuracy=float(vote.mean()),
+        answers=places.tolist(),
+        balance=float(torch.special.gammaincc(chi_square.new_tensor(7 / 2), chi_square / 2)),
+        duplicate_options=int(doubled.sum()),
+        duplicate_answers=int(twinned.sum()),
+        repeated_contexts=len(keys) - len(keys.unique()),
+    )
+    return audit, keys.numpy()
+
+
+def _agreement(options: Tensor) -> Tensor:
+    """`[B, 8, H, W]` to how well each agrees with the rest, in its outlines and in its greys."""
+    pixels = options.flatten(2)
+    outlines = (options.short().diff(dim=-1).flatten(2) != 0).float()
+    greys = torch.zeros(*pixels.shape[:2], 256).scatter_add_(
+        2, pixels.long(), torch.ones(()).expand_as(pixels)
+    )
+    views = (torch.nn.functional.normalize(one, dim=2) for one in (outlines, greys[..., :255]))
+    return torch.stack([(one @ one.mT).sum(2) for one in views]).sum(0)

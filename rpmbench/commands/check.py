@@ -1,0 +1,212 @@
+"""`rpmbench check`: does a solver behave as the harness, and a fair comparison, expect?"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from textwrap import fill
+from typing import Any, Literal
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from .. import devices, records
+from ..data import open_dataset
+from ..errors import UserError
+from ..experiment import Experiment
+from ..interfaces import PHASES, Objective
+from ..registry import registry
+from ..training import Learner, credit
+
+PUZZLES = 8
+BUDGETS = (40, 160, 640)  # steps in which to learn them by heart, tried in turn
+TOLERANCE = 1e-3  # of the spread of the scores
+
+Verdict = Literal["ok", "FAILED", "note"]
+Outcome = tuple[Verdict, str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    verdict: Verdict
+    detail: str
+
+
+class Findings(list[Finding]):
+    @property
+    def passed(self) -> bool:
+        return all(one.verdict != "FAILED" for one in self)
+
+    def __repr__(self) -> str:
+        lines = (f"{one.verdict:<8}{one.check:<22}{one.detail}" for one in self)
+        return "\n".join(fill(line, 100, subsequent_indent=" " * 30) for line in lines)
+
+
+def check(
+    solver: str,
+    *,
+    task: str = "i-raven-center",
+    preset: str = "quick",
+    set: Mapping[str, Any] | None = None,
+    device: str = "auto",
+) -> Findings:
+    """Train a solver on eight puzzles, and examine it. Nothing is stored."""
+    experiment = Experiment.named(solver, "choice", task, preset, "own").with_settings(set or {})
+    exam, findings = Exam(experiment, devices.choose(device)), Findings()
+    for name, test in exam.tests():
+        try:
+            with devices.full_precision():
+                findings.append(Finding(name, *test()))
+        except Exception as error:
+            cause = (
+                str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
+            )
+            findings.append(Finding(name, "FAILED", cause))
+        if not findings.passed and name == "shapes":
+            break  # every other check needs scores
+    return findings
+
+
+class Exam:
+    def __init__(self, experiment: Experiment, device: torch.device) -> None:
+        self.experiment, self.device = experiment, device
+        self.learner = experiment.build(0).to(device)
+        objects = experiment.needs.supervision == "attributes"
+        settings, pixels = experiment.settings["task"], self.learner.model.pixels
+        data = open_dataset(experiment.task, settings, None, pixels, ["train"], objects)
+        self.batch = data.splits["train"].take(np.arange(PUZZLES), device)
+        self.reached: dict[str, bool] = {}  # for each weight with a gradient, whether it was finite
+
+    def tests(self) -> Iterator[tuple[str, Callable[[], Outcome]]]:
+        """Overfitting comes early, so that the rest look at weights that tell options apart."""
+        yield from {
+            "shapes": self.shapes,
+            "overfits one batch": self.overfits,
+            "gradients": self.gradients,
+            "deterministic": self.deterministic,
+            "batch independence": self.independent,
+            "option order": self.equivariant,
+            "save and load": self.reloads,
+            "other options": self.compares_options,
+        }.items()
+        for objective in registry().objectives:
+            if not (objective.empty or objective.verifies_with):
+                yield f"with {objective.name}", lambda one=objective: self.supports(one)  # type: ignore[misc]
+
+    def shapes(self) -> Outcome:
+        for size in (PUZZLES, 1):
+            with torch.no_grad():
+                scores = self.learner.eval().assess(self.batch[:size])[0]
+            if not (scores.is_floating_point() and scores.isfinite().all()):
+                return "FAILED", "The scores must be finite floats."
+        pixels = self.learner.model.pixels
+        return "ok", f"[B, 16, {pixels}, {pixels}] to [B, 8]"
+
+    def overfits(self) -> Outcome:
+        for steps in BUDGETS:
+            self._train(steps)
+            accuracy = float(credit(self._scores(), self.batch.answer).mean())
+            if accuracy >= 1 - 1 / PUZZLES:
+                return "ok", f"{accuracy:.0%} of {PUZZLES} puzzles after {steps} steps"
+        return "FAILED", f"Only {accuracy:.0%} of {PUZZLES} puzzles after {steps} steps on them."
+
+    def gradients(self) -> Outcome:
+        if broken := [name for name, finite in self.reached.items() if not finite]:
+            return "FAILED", f"NaN or infinite in {_some(broken)}."
+        if not self.reached:
+            return "FAILED", "No weight gets one."
+        weights = self.learner.model.named_parameters()
+        if idle := [
+            name for name, one in weights if one.requires_grad and name not in self.reached
+        ]:
+            return "note", f"None reaches {_some(idle)}."
+        return "ok", "Every weight gets one."
+
+    def deterministic(self) -> Outcome:
+        before = {name: one.clone() for name, one in self.learner.state_dict().items()}
+        same = torch.equal(self._scores(), self._scores())
+        kept = all(
+            torch.equal(before[name], one) for name, one in self.learner.state_dict().items()
+        )
+        return _verdict(same and kept, "In eval() mode, scoring is random or changes the model.")
+
+    def independent(self) -> Outcome:
+        alone = torch.cat([self._scores(one[None]) for one in self.batch.panels])
+        return _verdict(
+            _close(alone, self._scores()), "Scores depend on the batch's other puzzles."
+        )
+
+    def equivariant(self) -> Outcome:
+        order = torch.tensor([3, 0, 6, 1, 7, 2, 5, 4], device=self.device)
+        context, options = self.batch.panels.split(8, dim=1)
+        moved = self._scores(torch.cat([context, options[:, order]], dim=1))
+        return _verdict(
+            _close(moved, self._scores()[:, order]), "A score depends on its option's place."
+        )
+
+    def reloads(self) -> Outcome:
+        expected, saved = self._scores(), safetensors.torch.load(records.pack(self.learner))
+        again = self.experiment.build(1)
+        again.load_state_dict(saved)
+        with torch.no_grad():
+            same = _close(again.to(self.device).eval().model(self.batch.panels), expected)
+        return _verdict(same, "Something that it needs is not in its state_dict().")
+
+    def compares_options(self) -> Outcome:
+        panels = self.batch.panels.clone()
+        panels[:, 9:] = panels[:, 9:].roll(1, dims=0)
+        if _close(self._scores(panels), self._scores(), column=0):
+            return "ok", "An option's score does not depend on the other options."
+        return "note", (
+            "An option's score depends on the other options, so it can exploit RAVEN's answer "
+            "bias. Report it on i-raven or raven-fair."
+        )
+
+    def supports(self, objective: Objective) -> Outcome:
+        try:
+            experiment = self.experiment.with_objective(objective)
+        except UserError as refusal:
+            return "note", f"Not supported. {refusal}"
+        learner = experiment.build(0).to(self.device)
+        for phase in PHASES:
+            torch.stack(list(learner(self.batch, phase).values())).sum().backward()
+        with torch.no_grad():
+            tokens = learner.eval().network.encode(self.batch.panels)[0]
+            more = torch.cat([tokens[:, 8:], tokens[:, :2]], dim=1)
+            scores = learner.network.reason(tokens[:, :8], more).scores
+        if not _close(scores[:, :8], self._scores(learner=learner)):
+            return "FAILED", "Options after the eighth change the scores of the first eight."
+        return "ok", "Supported."
+
+    def _train(self, steps: int) -> None:
+        self.learner = learner = self.experiment.build(0).to(self.device)
+        for name, weight in learner.model.named_parameters():
+            if weight.requires_grad:
+                weight.register_hook(lambda gradient, name=name: self._note(name, gradient))
+        recipe = replace(self.experiment.recipe, steps=steps, batch=PUZZLES, warmup=5)
+        for stage in self.experiment.solver.stages(learner, recipe):
+            for index in range(stage.steps):
+                stage.step(self.batch, index)
+
+    def _note(self, name: str, gradient: Tensor) -> None:
+        if gradient.any():
+            self.reached[name] = self.reached.get(name, True) and bool(gradient.isfinite().all())
+
+    @torch.no_grad()
+    def _scores(self, panels: Tensor | None = None, learner: Learner | None = None) -> Tensor:
+        model = (learner or self.learner).eval().model
+        return model((self.batch.panels if panels is None else panels).clone())
+
+
+def _close(found: Tensor, expected: Tensor, column: int | slice = slice(None)) -> bool:
+    rounding = 1e-5 * expected.abs().max()
+    return bool((found - expected)[:, column].abs().max() <= TOLERANCE * expected.std() + rounding)
+
+
+def _verdict(holds: bool, fault: str) -> Outcome:
+    return ("ok", "") if holds else ("FAILED", fault)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")

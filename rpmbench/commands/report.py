@@ -1,0 +1,166 @@
+"""`rpmbench report`: a store as one HTML file, which needs nothing beside it."""
+
+import base64
+import io
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from statistics import fmean
+
+import jinja2
+from matplotlib.figure import Figure
+from PIL import Image
+
+from ..errors import UserError
+from ..interfaces import PathLike
+from ..output import out_file, writing
+from ..picture import draw_answers
+from ..progress import bar
+from ..reporting.experiments import Seeds, gather, task_label
+from ..reporting.figures import curves_figure, similarity_figure
+from ..reporting.gallery import mistakes
+from ..reporting.layout import Panel
+from ..reporting.measures import METRICS
+from ..reporting.selection import Patterns, chosen
+from ..result import Generation, Heatmap, Result, Summary
+from ..store import DEFAULT, Store, leaving_out_damage
+from .table import tabulated
+
+# Tables hold every result. Pictures are limited, for each task, so that the page stays light.
+PLOTTED, SEEDS, PICTURED, MISTAKES = 12, 3, 3, 4
+
+
+@dataclass(frozen=True)
+class Picture:
+    address: str  # the image itself, as a data URL
+    caption: str
+
+
+@dataclass
+class Chapter:
+    """One task."""
+
+    title: str
+    rules: list[Panel]
+    curves: Picture | None = None
+    pictures: dict[str, list[Picture]] = field(default_factory=lambda: defaultdict(list))
+    remarks: list[str] = field(default_factory=list)
+
+
+def report(
+    *,
+    out: PathLike,
+    store: PathLike = DEFAULT,
+    solver: Patterns = None,
+    objective: Patterns = None,
+    task: Patterns = None,
+    preset: Patterns = None,
+    data: Patterns = None,
+) -> Path:
+    """Heatmaps and drawn answers appear for the runs that `heatmap` and `generate` were run on."""
+    file, opened = out_file(out, ".html"), Store(store)
+    filters = {
+        "solver": solver,
+        "objective": objective,
+        "task": task,
+        "preset": preset,
+        "data": data,
+    }
+    summaries = opened.summaries()
+    results = chosen(summaries, **filters)
+    if not results:
+        raise UserError(f"No results in {opened.path} match.")
+    tables = [
+        panel
+        for metric in METRICS
+        for panel in tabulated(summaries, metric, None, False, **filters).panels()
+    ]
+    by_task: dict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        by_task[task_label(result)].append(result)
+    chapters = []
+    with bar("report") as progress:
+        for title, own in sorted(by_task.items()):
+            chapters.append(_chapter(opened, title, own, summaries))
+            progress.update(len(chapters) / len(by_task))
+
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("rpmbench.reporting", "."), autoescape=True
+    )
+    page = pages.get_template("report.html").render(
+        count=len(results), tables=tables, chapters=chapters
+    )
+    with writing(file):
+        file.write_text(page, encoding="utf-8")
+    return file
+
+
+def _chapter(
+    store: Store, title: str, results: list[Result], summaries: Sequence[Summary]
+) -> Chapter:
+    rules = tabulated(results, by="rule")
+    for at, row in enumerate(rules):  # the chapter's title already names the task
+        rules[at] = replace(row, task="")
+    chapter = Chapter(title, rules.panels())
+    runs = gather(one for one in results if not one.is_evaluation)
+    runs.sort(key=lambda one: -fmean(result.val_accuracy for result in one.results))
+    if runs[PLOTTED:]:
+        chapter.remarks.append(
+            f"Curves are for the best {PLOTTED} of {len(runs):,} experiments on validation."
+        )
+    curves = defaultdict(list)
+    for experiment in runs[:PLOTTED]:
+        for run in experiment.results[:SEEDS]:
+            with leaving_out_damage():
+                curves[_name(experiment)].append(
+                    store.load(run.id, "curves", ["seconds", "val_accuracy", "loss_choice"])
+                )
+    if curves:
+        chapter.curves = Picture(
+            _address(curves_figure(curves)), "A line for each seed, up to three."
+        )
+
+    names = {run.id: f"{_name(one)}, seed {run.seed}" for one in runs for run in one.results}
+    for kind, heading in ((Heatmap, "Pattern similarity"), (Generation, "Drawn answers")):
+        made = [one for one in summaries if isinstance(one, kind) and one.run in names]
+        for one in made[:PLOTTED]:
+            with leaving_out_damage():
+                chapter.pictures[heading].append(_made_picture(store, one, names[one.run]))
+    for experiment in runs[:PICTURED]:
+        run = experiment.first
+        try:
+            wrong = [
+                Picture(_address(one.picture), one.caption)
+                for one in mistakes(store, run, MISTAKES)
+            ]
+            chapter.pictures[
+                f"Mistakes of {names[run.id]} (green: the answer; red: its choice)"
+            ] = wrong
+        except UserError as error:
+            chapter.remarks.append(f"The mistakes of run {run.id} cannot be shown. {error}")
+    return chapter
+
+
+def _made_picture(store: Store, made: Summary, name: str) -> Picture:
+    if isinstance(made, Heatmap):
+        figure = similarity_figure(made, store.load(made.id, "patterns"))
+        return Picture(_address(figure), f"{name}. The class: {made.rules}.")
+    groups = {group: store.load(made.id, group) for group in store.groups(made.id)}
+    return Picture(_address(draw_answers(groups)), f"{name}. {made}")
+
+
+def _name(experiment: Seeds) -> str:
+    run = experiment.first
+    return "; ".join(
+        [f"{run.solver} with {run.objective}, {run.preset}, {run.data}", *experiment.notes]
+    )
+
+
+def _address(picture: Figure | Image.Image) -> str:
+    file = io.BytesIO()
+    if isinstance(picture, Figure):
+        picture.savefig(file, format="png", dpi=110)
+    else:
+        picture.save(file, "png", compress_level=3)
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -1,0 +1,91 @@
+"""`rpmbench runs`: what is in a store, finished or not."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from tabulate import tabulate
+
+from ..errors import UserError
+from ..interfaces import PathLike
+from ..reporting.text import printable
+from ..result import Summary
+from ..store import DEFAULT, DamagedError, Store
+from ..workspace import METRICS
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    state: str  # finished, running, interrupted, failed or damaged
+    details: dict[str, Any]
+
+    def __str__(self) -> str:
+        return json.dumps({"id": self.id, "state": self.state, **self.details}, indent=2)
+
+
+class Entries(list[Entry]):
+    def __repr__(self) -> str:
+        headers = ["id", "state", "solver", "objective", "task", "seed", "outcome"]
+        rows = [[printable(str(cell)) for cell in _cells(entry)] for entry in self]
+        errors = (f"{one.id}: {one.details['error']}" for one in self if "error" in one.details)
+        text = tabulate(rows, headers, disable_numparse=True) if self else "There are no runs yet."
+        return "\n\n".join([text, *map(printable, errors)])
+
+
+def runs(run: str | None = None, *, remove: bool = False, store: PathLike = DEFAULT) -> Entries:
+    """Every run; or the one named, with its data checked; or remove it, with its offspring."""
+    results = Store(store)
+    if run is None:
+        if remove:
+            raise UserError("Name the run to remove.")
+        results.check_exists()
+        return Entries(_entry(results, id) for id in results.ids(unfinished=True))
+    entry = _entry(results, results.resolve(run, unfinished=True), thorough=not remove)
+    if not remove:
+        return Entries([entry])
+    if entry.state == "running":
+        raise UserError(f"Run {entry.id} is still running. Stop it first.")
+    doomed = Entries([*_made_from(results, entry.id), entry])
+    for one in doomed:
+        results.remove(one.id)
+    return doomed
+
+
+def _made_from(results: Store, run: str) -> Iterator[Entry]:
+    for one in results.summaries():
+        if one.run == run != one.id:
+            yield _finished(one)
+
+
+def _entry(results: Store, id: str, thorough: bool = False) -> Entry:
+    try:
+        if summary := results.summary(id):
+            for group in results.check_whole(id):
+                if thorough:
+                    results.load(id, group)
+            return _finished(summary)
+    except DamagedError as error:
+        return Entry(id, "damaged", {"error": str(error)})
+    workspace = results.workspace(id)
+    status = workspace.status()
+    return Entry(id, status.pop("state"), {**status, "metrics": str(workspace.folder / METRICS)})
+
+
+def _finished(summary: Summary) -> Entry:
+
+    return Entry(summary.id, "finished", vars(summary))
+
+
+def _cells(entry: Entry) -> list[object]:
+    about = entry.details
+    if "accuracy" in about:
+        outcome = f"{about['accuracy']:.1%}"
+    elif "step" in about and "settings" in about:
+        outcome = f"step {about['step']:,}/{about['settings']['train.steps']:,}"
+    else:
+        outcome = f"of {about['run']}" if "run" in about else ""
+    names = [about.get(key, "") for key in ("solver", "objective")]
+    task = about.get("task") or about.get("train_task", "")
+    return [entry.id, entry.state, *names, task, about.get("seed", ""), outcome]

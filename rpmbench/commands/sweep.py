@@ -1,0 +1,126 @@
+"""`rpmbench sweep`: every combination of some options, each as a run."""
+
+import shlex
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from .. import devices
+from ..data import Dataset, open_dataset
+from ..errors import UserError, unknown
+from ..interfaces import PathLike
+from ..job import Job
+from ..progress import say
+from ..result import Generation, Result
+from ..store import Store
+from ..sweeping import grid, workers
+from ..sweeping.orders import Order, expand
+from ..sweeping.workers import Outcome
+
+
+@dataclass
+class Sweep:
+    results: list[Result] = field(default_factory=list)  # with those that were already finished
+    generations: list[Generation] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # a run, and what went wrong
+    impossible: dict[str, str] = field(default_factory=dict)  # a combination, and why
+    commands: list[str] = field(default_factory=list)  # of what was still to do
+
+    def add(self, outcome: Outcome) -> None:
+        self.results += [outcome.result] if outcome.result else []
+        self.generations += [outcome.generation] if outcome.generation else []
+        if outcome.error:
+            self.failures[outcome.order.label] = outcome.error
+
+
+def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any) -> Sweep:
+    """Run a TOML `file`, or `options`, which override it: those of `run`, any of them lists.
+
+    Also `generate`, `verifier`, `jobs` and `slurm`. A failure is recorded, and the rest go on.
+    """
+    grids, venue = grid.read(file, {key: one for key, one in options.items() if one is not None})
+    for name, known in (("device", devices.NAMES), ("precision", devices.PRECISIONS)):
+        if getattr(venue, name) not in known:
+            raise unknown(f"--{name}", getattr(venue, name), known)
+    if venue.slurm is None and not dry_run:
+        devices.precision(venue.precision, devices.choose(venue.device))
+    venue.store = venue.store.expanduser().absolute()
+    expansion, results = expand(grids), Store(venue.store)
+    done = Sweep(impossible=expansion.impossible)
+    _announce(expansion.orders, done.impossible)
+    if not expansion.orders:
+        raise UserError("None of these combinations is possible.")
+
+    planner, pending = Planner(results), []
+    for order in expansion.orders:
+        try:
+            id, finished = planner.look(order)
+        except UserError as error:
+            done.add(Outcome(order, error=str(error)))
+            continue
+        if finished and not order.generate:
+            done.results.append(finished)
+        else:
+            pending.append(order)
+            done.commands += _commands(order, id, planner, venue, trains=not finished)
+    say(f"{len(done.results):,} are finished, and {len(pending):,} are to do.")
+
+    if pending and not dry_run:
+        results.check_writable()
+        carry_out = workers.locally if venue.slurm is None else workers.on_slurm
+        for count, outcome in enumerate(carry_out(pending, venue), 1):
+            done.add(outcome)
+            result = outcome.result
+            ending = (
+                f"{result.accuracy:.1%} ({result.id})" if result and not outcome.error else "FAILED"
+            )
+            say(f"[{count}/{len(pending)}] {outcome.order.label}: {ending}")
+    for label, cause in done.failures.items():
+        say(f"Failed: {label}: {cause}")
+    return done
+
+
+class Planner:
+    """Works out each run's id. That imports any files, once and here, before a job needs a GPU."""
+
+    def __init__(self, results: Store) -> None:
+        self._results = results
+        self._open: Callable[..., Dataset] = lru_cache(maxsize=64)(open_dataset)
+        self._known: dict[int, tuple[str | None, Result | None]] = {}
+
+    def look(self, order: Order) -> tuple[str | None, Result | None]:
+        """Its id, unless it waits for a parent; and its result, if it is finished."""
+        if id(order) not in self._known:
+            parent = self.look(order.parent)[1] if order.parent else None
+            options = {**order.options, **({"init": parent} if parent else {})}
+            job = Job.prepare(store=self._results, open_data=self._open, **options)
+            if order.generate:
+                job.learner.artist()
+            waits = order.parent and not parent
+            self._known[id(order)] = (None, None) if waits else (job.id, self._results.get(job.id))
+        return self._known[id(order)]
+
+
+def _announce(orders: Sequence[Order], impossible: Mapping[str, str]) -> None:
+    say(f"A sweep of {len(orders):,} runs:")
+    kinds = Counter(tuple(one.options[key] for key in ("task", "preset", "data")) for one in orders)
+    for (task, preset, data), count in kinds.items():
+        source = f"files in {data}" if data else "generated, not the official set"
+        say(f"  {task}: {count:,} with the preset {preset}; {source}")
+    for combination, reason in impossible.items():
+        say(f"Impossible, and left out: {combination}. {reason}")
+
+
+def _commands(
+    order: Order, id: str | None, planner: Planner, venue: grid.Venue, trains: bool
+) -> list[str]:
+    where = {"device": venue.device, "store": venue.store}
+    parent = {"init": planner.look(order.parent)[0] or "RUN"} if order.parent else {}
+    commands = [order.command(**parent, precision=venue.precision, **where)] if trains else []
+    if order.generate:
+        flags = {"verifier": order.verifier, **where}
+        words = [word for key, one in flags.items() if one for word in (f"--{key}", str(one))]
+        commands.append(shlex.join(["rpmbench", "generate", id or "RUN", *words]))
+    return commands

@@ -1,0 +1,54 @@
+"""Plots. They use no global state, so they work without a screen and beside a notebook's."""
+
+from collections.abc import Mapping, Sequence
+
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ..result import Heatmap
+
+
+def _literal(text: str) -> str:
+    return text.replace("$", r"\$")
+
+
+def similarity_figure(heatmap: Heatmap, patterns: xr.Dataset) -> Figure:
+    figure, n = Figure((5.2, 4.4), layout="constrained"), heatmap.n
+    axes = figure.subplots()
+    image = axes.imshow(patterns["similarity"], cmap="RdBu_r", vmin=-1, vmax=1)
+    places, names = [(n - 1) / 2, (3 * n - 1) / 2], ["one rule class", "other classes"]
+    axes.set_xticks(places, names)
+    axes.set_yticks(places, names, rotation=90, va="center")
+    axes.axhline(n - 0.5, color="black", linewidth=0.8)
+    axes.axvline(n - 0.5, color="black", linewidth=0.8)
+    axes.set_title(
+        f"Within the class {heatmap.within:.2f}, between classes {heatmap.between:.2f}", size=10
+    )
+    figure.colorbar(image, label="cosine similarity of patterns")
+    return figure
+
+
+def curves_figure(experiments: Mapping[str, Sequence[xr.Dataset]]) -> Figure:
+    """Each experiment has a colour, and a line for each of its seeds."""
+    figure = Figure((12, 3.4 + 0.1 * len(experiments)), layout="constrained")
+    plots = {
+        ("step", "loss_choice"): ("step", "choice loss"),
+        ("step", "val_accuracy"): ("step", "validation accuracy"),
+        ("seconds", "val_accuracy"): ("training time, seconds", "validation accuracy"),
+    }
+    palette = colormaps["tab10" if len(experiments) <= 10 else "tab20"]
+    for axes, ((x, y), (across, up)) in zip(figure.subplots(1, 3), plots.items(), strict=True):
+        for at, seeds in enumerate(experiments.values()):
+            for curves in (one for one in seeds if y in one):
+                axes.plot(
+                    curves[x], curves[y], ".-", color=palette(at), linewidth=1.2, markersize=3
+                )
+        axes.set(xlabel=across, ylabel=up, xlim=0, ylim=(0, 1.02) if y == "val_accuracy" else None)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+    keys = [Line2D([], [], color=palette(at)) for at in range(len(experiments))]
+    names = [f" {_literal(name)}" for name in experiments]  # a leading underscore would hide one
+    figure.legend(keys, names, loc="outside lower center", ncols=3, frameon=False)
+    return figure

@@ -1,0 +1,102 @@
+"""A store as labelled arrays, for a notebook."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..errors import UserError
+from ..interfaces import PathLike
+from ..result import Result
+from ..settings import spell
+from ..store import DEFAULT, Store, leaving_out_damage
+from .selection import Patterns, chosen
+
+LABELS = (
+    "solver",
+    "objective",
+    "task",
+    "train_task",
+    "preset",
+    "seed",
+    "supervision",
+    "data",
+    "train_data",
+    "split",
+    "code",
+)
+FIGURES = ("accuracy", "val_accuracy", "n", "parameters", "puzzles_seen", "seconds")
+
+
+def load_results(
+    store: PathLike = DEFAULT,
+    *,
+    solver: Patterns = None,
+    objective: Patterns = None,
+    task: Patterns = None,
+    preset: Patterns = None,
+    data: Patterns = None,
+    puzzles: bool = False,
+) -> xr.Dataset:
+    """One entry along `run` for each run and evaluation that matches.
+
+    With `puzzles`, also each scored puzzle's credit, scores and labels. They must be the same ones.
+    """
+    opened = Store(store)
+    filters = {
+        "solver": solver,
+        "objective": objective,
+        "task": task,
+        "preset": preset,
+        "data": data,
+    }
+    results = chosen(opened.summaries(), **filters)
+    scored = _scored(opened, results) if puzzles else {}
+    results = [one for one in results if one.id in scored or not puzzles]
+
+    def along(values: list[Any]) -> tuple[str, list[Any]]:
+        return "run", values
+
+    varied = sorted({key for one in results for key in one.changed})
+    coordinates = {
+        "run": [one.id for one in results],
+        **{name: along([getattr(one, name) for one in results]) for name in LABELS},
+        **{key: along([spell(one.settings.get(key, "")) for one in results]) for key in varied},
+    }
+    found = xr.Dataset(
+        {name: along([getattr(one, name) for one in results]) for name in FIGURES}, coordinates
+    )
+    for name in sorted({name for one in results for name in one.metrics}):
+        found[name] = along([one.metrics.get(name, np.nan) for one in results])
+    for by in ("configuration", "rule"):
+        names = list(dict.fromkeys(name for one in results for name in one.breakdown[by]))
+        values = [
+            [one.breakdown[by].get(name, {}).get("accuracy", [np.nan])[0] for name in names]
+            for one in results
+        ]
+        table = np.reshape(values, (len(results), len(names)))
+        found[f"accuracy_by_{by}"] = xr.DataArray(
+            table, {"run": found["run"], by: names}, ("run", by)
+        )
+    if scored:
+        first = scored[results[0].id].rename(configuration="puzzle_configuration")
+        found.update(first.drop_vars(["correct", "scores"]))
+        for name in ("correct", "scores"):
+            found[name] = xr.concat([scored[one.id][name] for one in results], "run")
+    return found
+
+
+def _scored(store: Store, results: list[Result]) -> dict[str, xr.Dataset]:
+    kinds = {(one.fingerprint, one.split, one.left_out) for one in results}
+    if len(kinds) > 1 or any(
+        one.split == "all" or (one.left_out and results[1:]) for one in results
+    ):
+        raise UserError(
+            "puzzles=True needs results on one split of the same puzzles. Filter by task and data."
+        )
+    scored = {}
+    for one in results:
+        with leaving_out_damage():
+            names = ["correct", "scores", "answer", "rules", "configuration", "number"]
+            scored[one.id] = store.load(one.id, one.split, names)
+    return scored

@@ -1,0 +1,69 @@
+"""What a table can show of one result, and how sure one can be of it."""
+
+from collections.abc import Mapping
+from math import sqrt
+
+from ..errors import UserError
+from ..result import Generation, Result
+
+METRICS = {
+    "accuracy": "Accuracy, %",
+    "val": "Validation accuracy, %",
+    "rule": "Rule accuracy, %",
+    "generation": "Drawn answers that the symbolic judge accepts, %",
+    "verifier": "Drawn answers that the verifier accepts, %",
+    "time": "Time, seconds",
+}
+BREAKDOWNS = ("configuration", "rule", "component")
+WHOLE = "all"  # the group of every puzzle
+Z = 1.959964  # for 95%
+
+Measure = tuple[float, int | None]  # a value, and the number of trials if it is a share of them
+Drawings = Mapping[str, list[Generation]]  # by run
+
+
+def measures(result: Result, metric: str, by: str | None, drawings: Drawings) -> dict[str, Measure]:
+    """For each group that the result has this metric for."""
+    if metric in ("accuracy", "rule"):
+        groups = {**(result.breakdown[by] if by in BREAKDOWNS else {}), **result.breakdown[WHOLE]}
+        name = "accuracy" if metric == "accuracy" else "rule_accuracy"
+        found = {
+            group: _pooled(
+                own,
+                f"{name}_{group}"
+                if (metric, by) == ("rule", "component") and group != WHOLE
+                else name,
+            )
+            for group, own in groups.items()
+        }
+        return {group: measure for group, measure in found.items() if measure}
+    if by in BREAKDOWNS:
+        raise UserError(f"--by {by} goes with --metric accuracy or rule, not {metric}.")
+    if result.is_evaluation:
+        return {}
+    if metric == "val":
+        return {WHOLE: (result.val_accuracy, result.val_n)}
+    if metric == "time":
+        return {WHOLE: (result.seconds, None)}
+    field = "symbolic_accuracy" if metric == "generation" else "verifier_accuracy"
+    sampled = [
+        one
+        for one in drawings.get(result.id, ())
+        if not one.greedy and getattr(one, field) is not None
+    ]
+    fullest = max(sampled, key=lambda one: (one.n, one.finished), default=None)
+    return {WHOLE: (getattr(fullest, field), fullest.n)} if fullest else {}
+
+
+def _pooled(own: Mapping[str, list[float]], name: str) -> Measure | None:
+    """A metric that is kept for each slot, as `<name>_<slot>`, is pooled over them."""
+    parts = [own[name]] if name in own else [own[key] for key in own if key.startswith(f"{name}_")]
+    trials = sum(count for _, count in parts)
+    return (sum(mean * count for mean, count in parts) / trials, int(trials)) if trials else None
+
+
+def wilson(share: float, trials: int) -> tuple[float, float]:
+    """The 95% interval of a binomial share."""
+    centre, weight = share + Z**2 / (2 * trials), 1 + Z**2 / trials
+    reach = Z * sqrt(max(0, share * (1 - share)) / trials + Z**2 / (4 * trials**2))
+    return max(0, (centre - reach) / weight), min(1, (centre + reach) / weight)

@@ -1,0 +1,116 @@
+"""The figures of a table, one to a row, before they are laid out."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from math import sqrt
+from statistics import fmean
+
+from .experiments import Seeds, task_label
+from .measures import BREAKDOWNS, Drawings, measures, wilson
+
+MEAN = "mean of tasks"
+
+
+@dataclass(frozen=True)
+class Row:
+    solver: str
+    objective: str
+    task: str  # "A → B" for a run on A that was scored on B
+    group: str | None  # the configuration, rule, component or setting's value, with `by`
+    data: str  # what was scored: "generated" or "files"; or "published" for another's figure
+    metric: str
+    value: float  # the mean over seeds; a share from 0 to 1, or seconds
+    accuracy: float | None = None  # whatever the metric is; None for a published figure
+    deviation: float | None = None  # the sample standard deviation of the seeds' values
+    interval: tuple[float, float] | None = None  # 95% binomial, for a single seed
+    seeds: int = 0
+    n: int | None = None
+    val_accuracy: float | None = None
+    train_data: str = ""
+    preset: str = ""
+    supervision: str = ""
+    split: str = "test"
+    notes: list[str] = field(default_factory=list)  # all that sets it apart
+    chosen: str | None = None  # what `select` picked
+    source: str | None = None  # of a published figure
+    values: dict[int, float] = field(default_factory=dict)  # by seed
+    ids: list[str] = field(default_factory=list)
+
+    @property
+    def line(self) -> tuple[str, ...]:
+        """What it shares with the other figures on its line of a table."""
+        data = (
+            self.data if self.train_data in ("", self.data) else f"{self.train_data} → {self.data}"
+        )
+        names = (self.solver, self.objective, self.supervision, self.preset, data)
+        return (*names, "; ".join([*filter(None, [self.source]), *self.notes]))
+
+
+def rows_of(experiment: Seeds, metric: str, by: str | None, drawings: Drawings) -> Iterator[Row]:
+    measured = [(one, measures(one, metric, by, drawings)) for one in experiment.results]
+    first = experiment.first
+    for group in dict.fromkeys(group for _, own in measured for group in own):
+        results = [one for one, own in measured if group in own]
+        values = {one.seed: own[group][0] for one, own in measured if group in own}
+        trials = min((own[group][1] or 0 for _, own in measured if group in own), default=0)
+        mean = fmean(values.values())
+        yield Row(
+            solver=first.solver,
+            objective=first.objective,
+            task=task_label(first),
+            group=group if by in BREAKDOWNS else experiment.setting,
+            data=first.data,
+            metric=metric,
+            value=mean,
+            accuracy=mean if metric == "accuracy" else fmean(one.accuracy for one in results),
+            deviation=_deviation(list(values.values())),
+            interval=wilson(mean, trials) if trials and len(values) == 1 else None,
+            seeds=len(values),
+            n=trials or first.n,
+            val_accuracy=None
+            if first.is_evaluation
+            else fmean(one.val_accuracy for one in results),
+            train_data=first.train_data,
+            preset=first.preset,
+            supervision=first.supervision,
+            split=first.split,
+            notes=list(experiment.notes),
+            chosen=experiment.chosen,
+            values=values,
+            ids=[one.id for one in results],
+        )
+
+
+def task_means(rows: Sequence[Row]) -> Iterator[Row]:
+    """For each line that has every task: each seed's mean over them, for the seeds in common."""
+    tasks = {row.task for row in rows}
+    lines: dict[object, list[Row]] = defaultdict(list)
+    for row in rows:
+        lines[row.line, row.group].append(row)
+    for own in lines.values():
+        seeds = sorted(set.intersection(*(set(row.values) for row in own)))
+        if seeds and len(own) == len(tasks):
+            values = {seed: fmean(row.values[seed] for row in own) for seed in seeds}
+            mean = fmean(values.values())
+            yield replace(
+                own[0],
+                task=MEAN,
+                value=mean,
+                accuracy=mean if own[0].metric == "accuracy" else None,
+                deviation=_deviation(list(values.values())),
+                interval=None,
+                seeds=len(seeds),
+                n=sum(row.n or 0 for row in own),
+                val_accuracy=None,
+                chosen=None,
+                values=values,
+                ids=[id for row in own for id in row.ids],
+            )
+
+
+def _deviation(values: list[float]) -> float | None:
+    mean = fmean(values)
+    return (
+        sqrt(sum((one - mean) ** 2 for one in values) / (len(values) - 1)) if values[1:] else None
+    )

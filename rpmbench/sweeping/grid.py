@@ -1,0 +1,128 @@
+"""What a sweep's file and flags ask for: grids of options, checked but not yet expanded."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from ..errors import UserError, unknown
+from ..interfaces import PathLike
+
+LARGEST_FILE = 2**20  # bytes
+
+T = TypeVar("T")
+
+
+def _listed(value: Any) -> Any:
+    """One value, a list, or text with commas."""
+    items = value if isinstance(value, list | tuple | range) else [value]
+    split = (item.split(",") if isinstance(item, str) else [item] for item in items)
+    parts = [part.strip() if isinstance(part, str) else part for some in split for part in some]
+    if any(isinstance(part, bool) for part in parts):
+        raise ValueError("it cannot be true or false")
+    return [part for part in parts if part != ""]
+
+
+Several = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1)]
+
+
+class Grid(BaseModel):
+    """Every combination of its lists is a run."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    solver: Several[str]
+    task: Several[str]
+    objective: Several[str] = ["choice"]
+    preset: Several[Literal["quick", "standard", "paper"]] = ["quick"]
+    recipe: Several[Literal["own", "common"]] = ["own"]
+    seed: Several[int] = [0]
+    steps: Several[int] | None = None
+    set: dict[str, Any] = {}
+    data: Path | None = None
+    name: str | None = None  # by which another grid's `init` can refer to it
+    init: str | None = None
+    generate: bool = False
+    verifier: str | None = None
+
+
+class Venue(BaseModel):
+    """Where and how the runs are carried out, which changes none of their ids."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    store: Path = Path("results")
+    device: str = "auto"
+    precision: str = "auto"
+    jobs: Annotated[int, Field(ge=1, le=1024)] = 1
+    slurm: dict[str, Any] | None = None
+
+
+def read(file: PathLike | None, flags: Mapping[str, Any]) -> tuple[list[Grid], Venue]:
+    """Each `[[runs]]` table overrides the top of the file, and flags override both."""
+    top = {} if file is None else _load(Path(file).expanduser())
+    blocks = top.pop("runs", [{}])
+    if not (isinstance(blocks, list) and blocks and all(isinstance(one, dict) for one in blocks)):
+        raise UserError(f"In {file}, each group of runs must start with [[runs]].")
+    where = "the sweep" if file is None else str(file)
+    overall = _merged(top, flags)
+    venue = _checked(
+        Venue, {key: overall[key] for key in Venue.model_fields if key in overall}, where
+    )
+    own = [
+        {key: part[key] for key in part if key not in Venue.model_fields} for part in (top, flags)
+    ]
+    return [_checked(Grid, _merged(own[0], block, own[1]), where) for block in blocks], venue
+
+
+def _load(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise UserError(f"{path} is over {LARGEST_FILE:,} bytes, too large for a sweep file.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError(f"{path} is not valid TOML: {error}.") from None
+
+
+def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            is_table = key in ("set", "slurm") and isinstance(value, Mapping)
+            merged[key] = {**merged.get(key, {}), **dict(_dotted(value))} if is_table else value
+    return merged
+
+
+def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML reads `train.lr = 1` as a table within a table."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def _checked(model: type[M], given: Mapping[str, Any], where: str) -> M:
+    for key in given:
+        if key in Venue.model_fields and model is Grid:
+            raise UserError(f"In {where}, {key} belongs at the top, before any [[runs]].")
+        if key not in model.model_fields:
+            raise unknown(f"option in {where}:", key, [*Grid.model_fields, *Venue.model_fields])
+    try:
+        return model(**given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = str(problem["loc"][0])
+        if problem["type"] == "missing":
+            raise UserError(f"Give {where} a {key}, such as with --{key}.") from None
+        reason = problem["msg"].replace("Input should", "it should").removeprefix("Value error, ")
+        raise UserError(f"In {where}, {key} cannot be {given[key]!r}: {reason}.") from None

@@ -1,0 +1,28 @@
+"""Real processes that start at once, because they fork from one that has imported everything."""
+
+import multiprocessing
+
+CONTEXT = multiprocessing.get_context("forkserver")
+CONTEXT.set_forkserver_preload(
+    ["rpmbench.commands.run", "torch._dynamo", "zarr", "pydantic", "pytest"]
+)
+
+
+def _alone(work, *arguments):
+    import torch
+
+    torch.set_num_threads(1)
+    work(*arguments)
+
+
+def start(work, *arguments):
+    process = CONTEXT.Process(target=_alone, args=(work, *arguments), daemon=True)
+    process.start()
+    return process
+
+
+def exit_codes(*processes):
+    for process in processes:
+        process.join(200)
+        process.kill()
+    return [process.exitcode for process in processes]

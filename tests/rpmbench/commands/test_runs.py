@@ -1,0 +1,98 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import rpmbench
+from rpmbench import UserError
+from rpmbench.registry import registry
+from rpmbench.store import Store
+
+from .test_run import run
+
+pytestmark = pytest.mark.usefixtures("toys")
+STORED = Path(__file__).parents[2] / "stores/format-1.zip"
+
+
+def states(store):
+    return sorted(entry.state for entry in rpmbench.runs(store=store))
+
+
+def test_a_running_job_can_be_followed_and_cannot_be_removed(store, monkeypatch):
+    seen = []
+
+    def logger(run, store, point):
+        (entry,) = rpmbench.runs(run, store=store)
+        last = Path(entry.details["metrics"]).read_text().splitlines()[-1]
+        with pytest.raises(UserError, match="still running"):
+            rpmbench.runs(run, remove=True, store=store)
+        seen.append(
+            (entry.state, entry.details["step"], json.loads(last) == point, "val_accuracy" in point)
+        )
+
+    monkeypatch.setitem(registry().loggers, "test", logger)
+    run(store, "linear", "choice", steps=30)
+    assert seen == [("running", 25, True, False), ("running", 30, True, True)]
+
+
+def test_a_logger_that_fails_costs_no_run(store, monkeypatch, capsys):
+    monkeypatch.setitem(registry().loggers, "mine", lambda **_: 1 / 0)
+    run(store, "linear", "choice", steps=30)
+    assert capsys.readouterr().err.count("The logger mine failed") == 1
+
+
+def test_runs_are_listed_by_state_and_removed_with_what_was_made_from_them(store):
+    kept, doomed = (run(store, "linear", "choice", seed=seed) for seed in (0, 1))
+    evaluation = rpmbench.eval(doomed, task="raven-lr", store=store)
+    with pytest.raises(UserError):
+        run(store, "linear", "choice", set={"solver.poison": True})
+    assert states(store) == ["failed", "finished", "finished", "finished"]
+    assert "choice loss became NaN" in repr(rpmbench.runs(store=store))
+
+    assert [one.id for one in rpmbench.runs(doomed.id, remove=True, store=store)] == [
+        evaluation.id,
+        doomed.id,
+    ]
+    (failed,) = (one for one in rpmbench.runs(store=store) if one.state == "failed")
+    rpmbench.runs(failed.id, remove=True, store=store)
+    assert sorted(path.name for path in store.iterdir()) == [kept.id, "zarr.json"]
+
+
+def flip_a_bit(file):
+    data = file.read_bytes()
+    file.write_bytes(data[:-6] + bytes([data[-6] ^ 1]) + data[-5:])
+
+
+@pytest.mark.parametrize(
+    "damage", [Path.unlink, flip_a_bit, lambda file: shutil.rmtree(file.parents[1])]
+)
+def test_a_run_with_a_bad_chunk_is_named_and_left_out(store, capsys, damage):
+    whole, broken = (run(store, "linear", "choice", seed=seed) for seed in (0, 1))
+    damage(store / broken.id / "test/correct/c/0")
+    assert rpmbench.load_results(store, puzzles=True).run.values.tolist() == [whole.id]
+    assert f"{broken.id} is damaged" in capsys.readouterr().err
+    assert rpmbench.runs(broken.id, store=store)[0].state == "damaged"
+    with pytest.raises(UserError, match="damaged"):
+        rpmbench.compare(whole, broken, store=store)
+    rpmbench.runs(broken.id, remove=True, store=store)
+    assert states(store) == ["finished"]
+
+
+def test_stores_merge_by_copying_their_run_folders(store, tmp_path):
+    run(store, "linear", "choice")
+    other = run(tmp_path / "other", "linear", "choice", seed=1)
+    shutil.copytree(tmp_path / "other" / other.id, store / other.id)
+    assert [row.seeds for row in rpmbench.table(store=store)] == [2]
+
+
+def test_a_store_of_format_1_keeps_opening(store):
+    shutil.unpack_archive(STORED, store)
+    kinds = sorted(type(one).__name__ for one in Store(store).summaries())
+    assert kinds == ["Generation", "Heatmap", "Result", "Result"]
+    assert all(rpmbench.runs(id, store=store)[0].state == "finished" for id in Store(store).ids())
+    (row,) = rpmbench.table(store=store, task="i-raven-center")
+    found = rpmbench.load_results(store, task="i-raven-center", puzzles=True)
+    assert (row.objective, row.n, row.accuracy) == ("world", 16, found.correct.mean())
+    module = rpmbench.load_solver(row.ids[0], store=store)
+    assert module.pixels == 16
