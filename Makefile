@@ -20,7 +20,8 @@ bench: .venv/.product
 	$(BIN)/python benchmarks/data.py
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/accuracy.py --objectives choice --seeds 0
-	$(BIN)/python benchmarks/paper.py
+	$(BIN)/python benchmarks/steps.py
+	$(BIN)/python benchmarks/commands.py
 
 .venv/.product: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -13,13 +13,16 @@ import time
 from tabulate import tabulate
 
 
-def measure(task: str, objective: str, seed: int, options: list[str]) -> dict[str, object]:
+def measure(
+    solver: str, task: str, objective: str, seed: int, options: list[str]
+) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as store:
-        command = [sys.executable, "-m", "rpmbench", "run", "--solver", "dio", "--json"]
+        command = [sys.executable, "-m", "rpmbench", "run", "--solver", solver, "--json"]
         command += ["--objective", objective, "--task", task, "--seed", str(seed)]
         began = time.perf_counter()
         result = json.loads(subprocess.check_output([*command, "--store", store, *options]))
     return {
+        "solver": solver,
         "task": task,
         "objective": objective,
         "seed": seed,
@@ -33,12 +36,14 @@ def measure(task: str, objective: str, seed: int, options: list[str]) -> dict[st
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--solvers", nargs="+", default=["dio"])
     parser.add_argument("--tasks", nargs="+", default=["i-raven-center"])
     parser.add_argument("--objectives", nargs="+", default=["diego"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     asked, options = parser.parse_known_args()
     rows = [
-        measure(task, objective, seed, options)
+        measure(solver, task, objective, seed, options)
+        for solver in asked.solvers
         for task in asked.tasks
         for objective in asked.objectives
         for seed in asked.seeds

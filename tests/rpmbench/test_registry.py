@@ -48,7 +48,7 @@ def registered(monkeypatch, **hooks):
     [
         {"rpmbench_tasks": lambda: ["not a task"]},
         {"rpmbench_tasks": lambda: sys.exit(1)},
-        {"rpmbench_taks": list},
+        {"rpmbench_taks": lambda: [None]},
     ],
 )
 def test_a_plugin_registers_all_or_nothing(monkeypatch, hooks):

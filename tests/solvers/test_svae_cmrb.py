@@ -106,14 +106,11 @@ def test_cells_are_in_the_order_of_the_tasks_slots(name):
     bare, *panels = draw_panels(
         CONFIGURATIONS[name], torch.cat([-torch.ones(1, slots, 4).long(), entities])
     )
-    before = torch.stack(panels)
-    changed = (before != bare).float()
-    kept = changed.clone()
+    changed = (torch.stack(panels) != bare).float()
     ink = torch.cat(
         [part.cut(1 - changed, None, part.side).lt(1).sum((2, 3)) for part in LAYOUTS[name]], 1
     )
     assert ink.argmax(1).tolist() == list(range(slots))
-    assert torch.equal(changed, kept)
 
 
 def test_the_semantic_code_merges_angles_that_look_alike():
@@ -132,7 +129,7 @@ def test_labels_from_xml_are_those_of_the_pixels(samples):
     for images, objects, kind in zip(batch.images, batch.objects, batch.configuration, strict=True):
         configuration = CONFIGURATIONS[task.info.configurations[kind]]
         redrawn = draw_panels(configuration, objects[:, : configuration.spans[-1].stop])
-        assert (redrawn != images).float().mean() < 0.002
+        assert (redrawn.short() - images).abs().max() <= 8
     assert files["test"].take(np.arange(2), CPU).objects is None
 
 

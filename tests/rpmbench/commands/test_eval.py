@@ -85,7 +85,7 @@ def test_a_missing_chunk_is_never_read_as_zeros(store, trained, array):
 def test_a_row_tells_the_scored_datas_settings_from_the_trainings(store):
     trained = run(store, task="pgm-neutral", set={"task.options": "balanced"})
     rpmbench.eval(trained, set={"task.options": "official"}, store=store)
-    before, after = rpmbench.table(store=store)[1].notes
+    _, before, after = rpmbench.table(store=store)[1].notes
     assert before.startswith("trained with task.options=balanced")
     assert after == "scored with task.test=16 task.train=24 task.val=8"
 

@@ -63,7 +63,8 @@ def test_generate_stores_what_it_reports_and_draws_a_picture(store, tmp_path):
             "blend",
         }
     assert drawn.controls["symbolic"]["answer"] == 1
-    assert Image.open(tmp_path / "a.png").width > 400
+    with Image.open(tmp_path / "a.png") as picture:
+        assert picture.width > 400
 
     assert rpmbench.generate(trained, verifier=drawn.verifier, draws=2, store=store) == drawn
     assert [row.objective for row in rpmbench.table(store=store)] == ["world"]
