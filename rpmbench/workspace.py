@@ -108,8 +108,8 @@ class Workspace:
                             return False
             except Timeout:
                 return True
-        with suppress(OSError, ValueError):  # locks may not reach across machines
-            files = (file for file in self.folder.iterdir() if file.name != LOCK)
+        with suppress(OSError):  # it is only starting, or its lock may not reach this machine
+            files = [self.folder, *self.folder.glob(METRICS)]
             return time.time() - max(file.stat().st_mtime for file in files) < SILENCE
         return False
 

@@ -60,6 +60,8 @@ def _made_from(results: Store, run: str) -> Iterator[Entry]:
 
 
 def _entry(results: Store, id: str, thorough: bool = False) -> Entry:
+    workspace = results.workspace(id)
+    status = workspace.status()  # first, so that a run which ends meanwhile is found finished
     try:
         if summary := results.summary(id):
             for group in results.check_whole(id):
@@ -68,8 +70,6 @@ def _entry(results: Store, id: str, thorough: bool = False) -> Entry:
             return _finished(summary)
     except DamagedError as error:
         return Entry(id, "damaged", {"error": str(error)})
-    workspace = results.workspace(id)
-    status = workspace.status()
     return Entry(id, status.pop("state"), {**status, "metrics": str(workspace.folder / METRICS)})
 
 

@@ -45,7 +45,7 @@ def panels(settings, options=8, puzzles=3):
 
 
 def read(built, given):
-    tokens = built.encode(given)
+    tokens = built.encode(given)[0]
     reading = built.reason(tokens[:, :8], tokens[:, 8:])
     return reading.scores, reading.patterns, reading.token_scores
 
