@@ -3,20 +3,11 @@
 import multiprocessing
 
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload(
-    ["rpmbench.commands.run", "torch._dynamo", "zarr", "pydantic", "pytest"]
-)
-
-
-def _alone(work, *arguments):
-    import torch
-
-    torch.set_num_threads(1)
-    work(*arguments)
+CONTEXT.set_forkserver_preload(["tests.warm"])
 
 
 def start(work, *arguments):
-    process = CONTEXT.Process(target=_alone, args=(work, *arguments), daemon=True)
+    process = CONTEXT.Process(target=work, args=arguments, daemon=True)
     process.start()
     return process
 
