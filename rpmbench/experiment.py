@@ -107,21 +107,21 @@ class Experiment:
         import numpy as np
         import torch
 
-        from .nn import TokenNetwork, as_model
+        from .nn import as_model
+        from .nn.probe import probed_shape
         from .training import Learner
 
         torch.manual_seed(seed)
         random.seed(seed)
         np.random.seed(divmod(seed, 2**32))
         model = as_model(self.solver.build(self.settings["solver"], self.task.info, self.needs))
-        if self.stack and not isinstance(model, TokenNetwork):
-            raise UserError(f"{self.solver.name} lists tokens, but builds no TokenNetwork.")
-        modules = {
-            one.name: one.build(
-                self.settings[one.name], cast(TokenNetwork, model).shape, self.task.info
-            )
-            for one in self.stack
-        }
+        modules = {}
+        if self.stack:
+            shape = probed_shape(model, self.solver.name, "patterns" in self.needs.features)
+            info = self.task.info
+            modules = {
+                one.name: one.build(self.settings[one.name], shape, info) for one in self.stack
+            }
         return Learner(model, modules)
 
     def _check_needs(self) -> None:

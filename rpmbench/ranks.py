@@ -35,12 +35,10 @@ def together(device: torch.device) -> Iterator[None]:
         distributed.init_process_group(
             "nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE
         )
-    try:
-        with silenced(rank() > 0):
-            yield
-    finally:
-        if joining:
-            distributed.destroy_process_group()
+    with silenced(rank() > 0):
+        yield
+    if joining:  # not after an error, when it would wait for ranks that are waiting for this one
+        distributed.destroy_process_group()
 
 
 def on_first(work: Callable[[], T]) -> T:
@@ -65,6 +63,10 @@ def collect(own: T) -> list[T]:
     if size() > 1:
         distributed.all_gather_object(every, own)
     return every
+
+
+def anyone(flag: bool, device: torch.device) -> bool:
+    return bool(share_mean(torch.tensor(float(flag), device=device))) if size() > 1 else flag
 
 
 def share_mean(tensor: Tensor) -> Tensor:

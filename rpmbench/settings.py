@@ -37,20 +37,33 @@ def restore(owners: Owners, stored: Mapping[str, Any]) -> Owners:
 
 
 def alternatives(owners: Owners, key: str, given: Any) -> list[Any]:
-    """The values that a sweep gives one setting. Commas part them, unless it is itself a list."""
-    items = list(given) if isinstance(given, list | tuple | range) else [given]
+    """The values that a sweep gives one setting: in a list, or between commas.
+
+    For a setting that is itself a list, several values take a list of lists.
+    """
     if not _takes_a_list(_hint(owners, key)):
-        parts = (item.split(",") if isinstance(item, str) else [item] for item in items)
-        values = [
-            part.strip() if isinstance(part, str) else part for some in parts for part in some
-        ]
-    elif items and all(isinstance(item, str | list | tuple) for item in items):
-        values = items
+        values = _flat(given)
+    elif (
+        isinstance(given, list | tuple)
+        and given
+        and all(isinstance(one, list | tuple) for one in given)
+    ):
+        values = [_flat(one) for one in given]
     else:
-        values = [items]
+        values = [_flat(given)]
     if not values:
         raise UserError(f"The setting {key} has an empty list of values.")
     return [_convert(key, value, _hint(owners, key)) for value in values]
+
+
+def _flat(given: Any) -> list[Any]:
+    if isinstance(given, list | tuple | range):
+        return [part for item in given for part in _flat(item)]
+    return (
+        [part.strip() for part in given.split(",") if part.strip()]
+        if isinstance(given, str)
+        else [given]
+    )
 
 
 def spell(value: object) -> str:

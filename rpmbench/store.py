@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .errors import UserError, unknown
 from .interfaces import PathLike
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 DEFAULT = "results"
 UNFINISHED = ".unfinished"
+ID = re.compile(r"[0-9a-f]{10}-[0-9a-f]{6}|[a-z]+-[0-9a-f]{12}")
 _FIELDS = {kind: [field.name for field in fields(kind)] for kind in KINDS.values()}
 
 S = TypeVar("S", bound=Summary)
@@ -44,15 +46,26 @@ class Store:
         if not folder.exists():
             return None
         try:
-            attributes = json.loads((folder / "zarr.json").read_bytes())["attributes"]
-            if (found := attributes["rpmbench_format"]) > FORMAT:
-                raise UserError(f"{folder} has the newer format {found}. Upgrade rpmbench.")
-            if attributes["id"] != id:
-                raise ValueError(f"it holds {attributes['id']}, and must have that name")
+            attributes = self._attributes(id)
             kind = KINDS[attributes["kind"]]
             return kind(*(attributes[name] for name in _FIELDS[kind]))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise DamagedError(folder, error) from None
+
+    def _attributes(self, id: str) -> dict[str, Any]:
+        """Of a group that is whole: zarr would read a missing chunk as zeros."""
+        folder = self.path / id
+        attributes: dict[str, Any] = json.loads((folder / "zarr.json").read_bytes())["attributes"]
+        if (found := attributes["rpmbench_format"]) > FORMAT:
+            raise UserError(f"{folder} has the newer format {found}. Upgrade rpmbench.")
+        if attributes["id"] != id:
+            raise ValueError(f"it holds {attributes['id']}, and must have that name")
+        for group, sizes in attributes["files"].items():
+            start = f"{folder}/{group}/"
+            for file, size in sizes.items():
+                if os.stat(start + file).st_size != size:  # noqa: PTH116 (Path is slow)
+                    raise ValueError(f"{group}/{file} has changed in size")
+        return attributes
 
     def get(self, id: str, kind: type[S] = Result) -> S | None:  # type: ignore[assignment]
         summary = self.summary(id)
@@ -92,7 +105,10 @@ class Store:
         return self.find(summary.run if summary else name)
 
     def groups(self, id: str) -> list[str]:
-        return sorted(self.check_whole(id))
+        try:
+            return sorted(self._attributes(id)["files"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise DamagedError(self.path / id, error) from None
 
     def load(self, id: str, group: str, names: Sequence[str] | None = None) -> xr.Dataset:
         """All of a group's variables, or those in `names` that it has."""
@@ -100,25 +116,12 @@ class Store:
         import zarr
 
         run = zarr.storage.LocalStore(self.path / id, read_only=True)  # a path might read as a URL
-        self.check_whole(id, group)
+        self.groups(id)
         try:
             opened = xr.open_zarr(run, group, chunks=None, consolidated=False)
             return (opened[[one for one in names if one in opened]] if names else opened).load()
         except (OSError, ValueError, KeyError, RuntimeError) as error:
             raise DamagedError(self.path / id, error) from None
-
-    def check_whole(self, id: str, group: str | None = None) -> list[str]:
-        """Gives the groups. zarr would read a missing chunk as zeros, and skip a missing array."""
-        folder = self.path / id
-        try:
-            listed = json.loads((folder / "zarr.json").read_bytes())["attributes"]["files"]
-            for name in [group] if group else listed:
-                for file in listed[name]:
-                    if not os.path.isfile(f"{folder}/{name}/{file}"):  # noqa: PTH113 (Path is slow)
-                        raise FileNotFoundError(f"{name}/{file} is missing")
-        except (OSError, ValueError, KeyError) as error:
-            raise DamagedError(folder, error) from None
-        return list(listed)
 
     def check_exists(self) -> None:
         if not self.path.is_dir():
@@ -156,6 +159,8 @@ class Store:
 
     def remove(self, id: str) -> None:
         """By a rename first, so that no reader finds half of it."""
+        if not ID.fullmatch(id):
+            raise UserError(f"{self.path / id} is not named like a run, so it is left alone.")
         with self._writing():
             if (self.path / id).exists():
                 aside = self.path / UNFINISHED / f".{id}.{uuid.uuid4().hex}"
@@ -174,7 +179,11 @@ class Store:
 
 class DamagedError(UserError):
     def __init__(self, group: Path, cause: Exception) -> None:
-        super().__init__(f"{group} is damaged or is not a run ({type(cause).__name__}: {cause}).")
+        advice = f" Remove it with `rpmbench runs {group.name} --remove`." * bool(
+            ID.fullmatch(group.name)
+        )
+        reason = f"{type(cause).__name__}: {cause}"
+        super().__init__(f"{group} is damaged or is not a run ({reason}).{advice}")
 
 
 @contextmanager
@@ -200,17 +209,26 @@ def _write(folder: Path, summary: Summary, groups: Mapping[str, xr.Dataset]) -> 
             consolidated=False,
             write_empty_chunks=True,
         )
-        own = (file for file in (folder / name).rglob("*") if file.is_file())
-        files[name] = sorted(file.relative_to(folder / name).as_posix() for file in own)
+        own = sorted(file for file in (folder / name).rglob("*") if file.is_file())
+        files[name] = {one.relative_to(folder / name).as_posix(): one.stat().st_size for one in own}
     about = {"rpmbench_format": FORMAT, "kind": type(summary).__name__, "files": files}
     zarr.open_group(run, mode="a").update_attributes({**about, **asdict(summary)})
+    for file in folder.rglob("*"):  # the checkpoints go next, and the machine may die after that
+        if file.is_file():
+            with file.open("r+b") as opened:
+                os.fsync(opened.fileno())
 
 
 def _folders(parent: Path, start: str = "") -> list[str]:
-    """Names that start with a dot are not groups, or not yet."""
+    """Those that are groups, or are named like one. The user may keep others beside them."""
     try:
         with os.scandir(parent) as entries:
             names = [one.name for one in entries if one.name.startswith(start) and one.is_dir()]
     except (FileNotFoundError, NotADirectoryError):
         return []
-    return [name for name in names if not name.startswith(".")]
+    return [
+        name
+        for name in names
+        if ID.fullmatch(name)
+        or ((parent / name / "zarr.json").exists() and not name.startswith("."))
+    ]

@@ -38,15 +38,15 @@ class Trained:
         with torch.random.fork_rng(devices=[]):
             learner = self.experiment.build(self.result.seed)
         records.load_weights(learner, records.weights(self.stored), f"run {self.result.id}")
+        if self.code != self.result.code:
+            say(f"The code has changed since run {self.result.id} was trained. Using today's.")
         return learner.eval()
 
     @cached_property
     def code(self) -> str:
         """The hash of the code that trained it, and of today's if that differs."""
-        if (now := self.experiment.code()) == self.result.code:
-            return now
-        say(f"The code has changed since run {self.result.id} was trained. Scoring with today's.")
-        return f"{self.result.code}, scored with {now}"
+        then, now = self.result.code, self.experiment.code()
+        return now if now == then else f"{then}, scored with {now}"
 
     def target(
         self, task: Task | None, data: PathLike | None

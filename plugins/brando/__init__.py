@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rpmbench import Objective, Preset, TaskInfo, hookimpl
 
-from .settings import PRESETS, BrandoSettings
+from .settings import DEPARTURES, PRESETS, BrandoSettings
 
 if TYPE_CHECKING:
     from rpmbench.nn import ObjectiveModule, TokenShape
@@ -18,6 +19,9 @@ class Brando(Objective):
 
     def preset(self, preset: Preset, task: TaskInfo) -> BrandoSettings:
         return PRESETS[preset]
+
+    def departures(self, preset: Preset) -> Sequence[str]:
+        return DEPARTURES if preset == "paper" else ()
 
     def build(self, settings: BrandoSettings, shape: TokenShape, task: TaskInfo) -> ObjectiveModule:
         from .module import BrandoModule

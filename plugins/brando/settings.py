@@ -1,4 +1,4 @@
-"""The `brando.*` settings. The defaults are the published form."""
+"""The `brando.*` settings. The defaults are those of `paper`."""
 
 from dataclasses import dataclass
 
@@ -26,3 +26,6 @@ PRESETS: dict[Preset, BrandoSettings] = {
     "standard": BrandoSettings(options=4, width=32, depth=2, heads=2),
     "paper": BrandoSettings(),
 }
+DEPARTURES = (
+    "Brando's second loss has the weight 0.1, and its memory decays, as in the authors' code.",
+)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from rpmbench import Needs, Objective, Preset, TaskInfo, hookimpl
 
-from .settings import PRESETS, WorldSettings
+from .settings import DEPARTURES, PRESETS, WorldSettings
 
 if TYPE_CHECKING:
     from rpmbench.nn import ObjectiveModule, TokenShape
@@ -19,6 +20,9 @@ class World(Objective):
 
     def preset(self, preset: Preset, task: TaskInfo) -> WorldSettings:
         return PRESETS[preset]
+
+    def departures(self, preset: Preset) -> Sequence[str]:
+        return DEPARTURES if preset == "paper" else ()
 
     def build(self, settings: WorldSettings, shape: TokenShape, task: TaskInfo) -> ObjectiveModule:
         from .module import WorldModule

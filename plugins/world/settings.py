@@ -1,4 +1,4 @@
-"""The `world.*` settings. The defaults are the published form."""
+"""The `world.*` settings. The defaults are those of `paper`."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
@@ -58,3 +58,9 @@ PRESETS: dict[Preset, WorldSettings] = {
     "standard": replace(_SMALL, decoded=2, settled=0.5),
     "paper": WorldSettings(),
 }
+DEPARTURES = (
+    "WORLD's squared errors are means, weighted as in the authors' code, because sums would swamp "
+    "the choice loss.",
+    "Eq. 42 is a cross-entropy against 15 sampled codes (world.loss=literal and world.rivals=all "
+    "restore it).",
+)

@@ -170,7 +170,16 @@ class Exam:
             return "note", f"Not supported. {refusal}"
         learner = experiment.build(0).to(self.device)
         for phase in PHASES:
-            torch.stack(list(learner(self.batch, phase).values())).sum().backward()
+            terms = learner(self.batch, phase)
+            if broken := [name for name, term in terms.items() if not term.isfinite()]:
+                return "FAILED", f"The loss is not finite: {_some(broken)}."
+        own = [term for name, term in terms.items() if name != "choice" and term.requires_grad]
+        if own:
+            torch.stack(own).sum().backward()
+            if not any(
+                one.grad is not None and one.grad.any() for one in learner.model.parameters()
+            ):
+                return "FAILED", "Its gradient does not reach the solver."
         with torch.no_grad():
             tokens = learner.eval().network.encode(self.batch.panels)[0]
             more = torch.cat([tokens[:, 8:], tokens[:, :2]], dim=1)
@@ -181,6 +190,7 @@ class Exam:
 
     def _train(self, steps: int) -> None:
         self.learner = learner = self.experiment.build(0).to(self.device)
+        learner.static = False  # a CUDA graph could not record these hooks
         for name, weight in learner.model.named_parameters():
             if weight.requires_grad:
                 weight.register_hook(lambda gradient, name=name: self._note(name, gradient))

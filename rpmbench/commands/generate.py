@@ -47,6 +47,9 @@ def generate(
     on, results = devices.choose(device), Store(store)
     trained = Trained.open(results, run)
     artist = trained.learner.to(on).artist()
+    recipe = trained.experiment.recipe
+    if trained.learner.refines and recipe.refine_from == 1 and not trained.result.init:
+        raise UserError("It learns to draw in its second phase, and train.refine_from=1 left none.")
     dataset = trained.test_data()
     puzzles = dataset.splits["test"]
     index = puzzles.sample(count)

@@ -55,8 +55,9 @@ def heatmap(
 @torch.no_grad()
 def _measure(id: str, trained: Trained, on: torch.device) -> tuple[Heatmap, dict[str, xr.Dataset]]:
     began, task = time.perf_counter(), trained.experiment.task
+    no_patterns = f"The solver {trained.result.solver} gives no patterns to compare."
     if "patterns" not in trained.experiment.solver.features:
-        raise UserError(f"The solver {trained.result.solver} gives no patterns to compare.")
+        raise UserError(no_patterns)
     if task.info.rules is None:
         raise UserError(f"The task {task.name} has no rule labels to sort its puzzles by.")
     network = trained.learner.to(on).network
@@ -75,7 +76,8 @@ def _measure(id: str, trained: Trained, on: torch.device) -> tuple[Heatmap, dict
         for batch in batches(puzzles, np.r_[members[:n], others[: n + CENTRING]], on):
             tokens = network.encode(batch.panels)[0]
             patterns = network.reason(tokens[:, :8], tokens[:, 8:]).patterns
-            assert patterns is not None, "its features promise them"
+            if patterns is None:
+                raise UserError(no_patterns)
             vectors.append(patterns[torch.arange(len(batch)), batch.answer].flatten(1))
     shown, mixed = torch.cat(vectors).tensor_split([2 * n])
     directions = F.normalize(shown - mixed.mean(0), dim=1).cpu().numpy()
@@ -96,17 +98,18 @@ def _measure(id: str, trained: Trained, on: torch.device) -> tuple[Heatmap, dict
 
 
 def _sort_by_class(puzzles: Puzzles, device: torch.device) -> tuple[Index, Index]:
-    """Puzzles of the first class to fill up, or else of the largest; and those of other classes."""
-    classes: dict[object, list[int]] = defaultdict(list)
-    seen = 0
+    """Puzzles of the largest class, and of others in its configuration, whose looks are alike."""
+    classes: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    kinds: list[int] = []
     for batch in batches(puzzles, np.arange(min(len(puzzles), SEARCHED)), device):
         for label in torch.cat([batch.configuration[:, None], batch.rules.flatten(1)], 1).tolist():
-            classes[tuple(label)].append(seen)
-            seen += 1
-        if max(map(len, classes.values())) >= CLASS_SIZE and seen >= 4 * CENTRING:
+            classes[tuple(label)].append(len(kinds))
+            kinds.append(label[0])
+        members = max(classes.values(), key=len)
+        others = np.setdiff1d(np.flatnonzero(np.equal(kinds, kinds[members[0]])), members)
+        if len(members) >= CLASS_SIZE and len(others) >= CLASS_SIZE + CENTRING:
             break
-    members = np.array(max(classes.values(), key=len))
-    return members[:CLASS_SIZE], np.setdiff1d(np.arange(seen), members)
+    return np.array(members[:CLASS_SIZE]), others
 
 
 def _describe(rules: Rules, label: list[list[int]]) -> str:

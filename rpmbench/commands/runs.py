@@ -64,9 +64,8 @@ def _entry(results: Store, id: str, thorough: bool = False) -> Entry:
     status = workspace.status()  # first, so that a run which ends meanwhile is found finished
     try:
         if summary := results.summary(id):
-            for group in results.check_whole(id):
-                if thorough:
-                    results.load(id, group)
+            for group in results.groups(id) if thorough else ():
+                results.load(id, group)
             return _finished(summary)
     except DamagedError as error:
         return Entry(id, "damaged", {"error": str(error)})

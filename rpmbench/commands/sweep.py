@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 from .. import devices
@@ -57,8 +59,8 @@ def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any
     for order in expansion.orders:
         try:
             id, finished = planner.look(order)
-        except UserError as error:
-            done.add(Outcome(order, error=str(error)))
+        except Exception as error:
+            done.add(Outcome(order, error=workers.describe(error)))
             continue
         if finished and not order.generate:
             done.results.append(finished)
@@ -70,7 +72,9 @@ def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any
     if pending and not dry_run:
         results.check_writable()
         carry_out = workers.locally if venue.slurm is None else workers.on_slurm
-        for count, outcome in enumerate(carry_out(pending, venue), 1):
+        waves = groupby(sorted(pending, key=attrgetter("wave")), attrgetter("wave"))
+        outcomes = (outcome for _, wave in waves for outcome in carry_out(list(wave), venue))
+        for count, outcome in enumerate(outcomes, 1):
             done.add(outcome)
             result = outcome.result
             ending = (

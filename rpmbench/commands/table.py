@@ -1,18 +1,19 @@
 """`rpmbench table`: the results in a store, with the seeds of each experiment together."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from ..errors import unknown
 from ..interfaces import PathLike
-from ..reporting.experiments import gather, select_on_validation
+from ..progress import say
+from ..reporting.experiments import gather
 from ..reporting.formats import FOR_PEOPLE, FOR_PROGRAMS
 from ..reporting.layout import Panel, panels
-from ..reporting.measures import BREAKDOWNS, METRICS
+from ..reporting.measures import BREAKDOWNS, METRICS, conditions
 from ..reporting.published import figures, published_rows
 from ..reporting.rows import Row, rows_of, task_means
 from ..reporting.selection import Patterns, chosen, matches
-from ..result import Generation, Summary
+from ..result import Summary
 from ..store import DEFAULT, Store
 
 
@@ -65,13 +66,18 @@ def table(
     rows = tabulated(summaries, metric, by, select is not None, **filters)
     results = chosen(summaries, **filters)
     if average:
-        rows += list(task_means(rows))
+        means = list(task_means(rows))
+        rows += means
+        if not means:
+            say("No line has every task, so there is no mean. Narrow them down with --task.")
     if published:
         tasks = {
             one.task
             for one in (figures() if task or not results else results)
             if matches(one.task, task)
         }
+        if average:  # a mean over one dataset's configurations is published under its name
+            tasks |= {name.rpartition("-")[0] for name in tasks if name.endswith("-center")}
         varied = {by or "", *(key for one in results for key in one.changed)}
         rows += published_rows(tasks, metric, by, varied)
     return rows
@@ -89,12 +95,10 @@ def tabulated(
     results = chosen(summaries, **filters)
     if results and by not in (None, *BREAKDOWNS) and not any(by in one.settings for one in results):
         raise unknown("--by", by, {*BREAKDOWNS, *(key for one in results for key in one.settings)})
-    drawings = defaultdict(list)
-    for one in summaries:
-        if isinstance(one, Generation):
-            drawings[one.run].append(one)
-    experiments = gather(results, by)
-    if select:
-        experiments = select_on_validation(experiments)
-    rows = [row for one in experiments for row in rows_of(one, metric, by, drawings)]
+    rows = [
+        replace(row, notes=[*row.notes, condition]) if condition else row
+        for condition, (own, drawings) in conditions(results, summaries, metric).items()
+        for experiment in gather(own, by, select)
+        for row in rows_of(experiment, metric, by, drawings)
+    ]
     return Table(sorted(rows, key=lambda row: (row.task, row.line)), by)

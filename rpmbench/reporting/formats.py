@@ -14,6 +14,7 @@ from .rows import Row
 WIDTH = 100  # of a terminal
 LONGEST_LABEL = 24  # longer ones are wrapped
 LATEX_COLUMNS = 4  # of figures, which is what fits across a page
+LATEX_LINES = 45  # and down one
 
 
 def as_json(rows: Sequence[Row]) -> str:
@@ -97,17 +98,29 @@ def latex(panel: Panel) -> str:
     def stacked(header: str) -> str:
         return r"\shortstack{" + r"\\".join(map(text.latex, wrap(header, 16))) + "}"
 
-    out = [r"% Needs \usepackage{booktabs}", r"\begin{table}", r"\centering\scriptsize"]
-    out.append(rf"\caption{{{text.latex(panel.caption)}}}")
-    for start in range(panel.labels, len(panel.headers), LATEX_COLUMNS):
-        columns = range(start, min(start + LATEX_COLUMNS, len(panel.headers)))
-        headers, lines = panel.part(columns)
-        out += [rf"\begin{{tabular}}{{{'l' * panel.labels}{'c' * len(columns)}}}", r"\toprule"]
-        out += [line([*map(stacked, headers)]), r"\midrule"]
-        out += [line([*map(text.latex, own)]) for own in lines]
-        out += [r"\bottomrule", r"\end{tabular}", r"\par\medskip"]
-    out += [r"\raggedright", *(rf"{text.latex(one)}\par" for one in panel.footnotes)]
-    return "\n".join([*out, r"\end{table}"])
+    def pages() -> Iterator[list[str]]:
+        page: list[str] = []
+        for start in range(panel.labels, len(panel.headers), LATEX_COLUMNS):
+            columns = range(start, min(start + LATEX_COLUMNS, len(panel.headers)))
+            headers, lines = panel.part(columns)
+            for first in range(0, len(lines), LATEX_LINES):
+                block = [
+                    rf"\begin{{tabular}}{{{'l' * panel.labels}{'c' * len(columns)}}}",
+                    *(r"\toprule", line([*map(stacked, headers)]), r"\midrule"),
+                    *(line([*map(text.latex, own)]) for own in lines[first:][:LATEX_LINES]),
+                    *(r"\bottomrule", r"\end{tabular}", r"\par\medskip"),
+                ]
+                if page and len(page) + len(block) > LATEX_LINES:
+                    yield page
+                    page = []
+                page += block
+        yield [*page, r"\raggedright", *(rf"{text.latex(one)}\par" for one in panel.footnotes)]
+
+    out = [r"% Needs \usepackage{booktabs}"]
+    for page in pages():  # a float cannot break, and would run off the paper
+        caption = rf"\caption{{{text.latex(panel.caption)}}}"
+        out += [r"\begin{table}[htbp]", r"\centering\scriptsize", caption, *page, r"\end{table}"]
+    return "\n".join(out)
 
 
 FOR_PEOPLE: dict[str, Callable[[Panel], str]] = {

@@ -24,6 +24,10 @@ LABELS = (
     "train_data",
     "split",
     "code",
+    "recipe",
+    "init",
+    "exported",
+    "train_exported",
 )
 FIGURES = ("accuracy", "val_accuracy", "n", "parameters", "puzzles_seen", "seconds")
 

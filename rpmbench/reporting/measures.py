@@ -1,10 +1,12 @@
 """What a table can show of one result, and how sure one can be of it."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from math import sqrt
 
 from ..errors import UserError
-from ..result import Generation, Result
+from ..result import Generation, Result, Summary
+from ..settings import spell
 
 METRICS = {
     "accuracy": "Accuracy, %",
@@ -22,20 +24,49 @@ Measure = tuple[float, int | None]  # a value, and the number of trials if it is
 Drawings = Mapping[str, list[Generation]]  # by run
 
 
+def conditions(
+    results: Sequence[Result], summaries: Sequence[Summary], metric: str
+) -> dict[str, tuple[list[Result], Drawings]]:
+    """Under a note for each: times differ by machine, and verdicts by verifier."""
+    found: dict[str, tuple[list[Result], dict[str, list[Generation]]]] = defaultdict(
+        lambda: ([], defaultdict(list))
+    )
+    for result in results if metric != "verifier" else ():
+        machine = "on {processes} × {hardware}, {precision}".format(**result.environment)
+        found[machine if metric == "time" else ""][0].append(result)
+    wanted, runs = (
+        {one.id for one in results},
+        {one.id: one for one in summaries if isinstance(one, Result)},
+    )
+    for one in summaries:
+        if isinstance(one, Generation) and one.run in wanted:
+            if metric == "generation":
+                found[""][1][one.run].append(one)
+            elif metric == "verifier" and one.verifier:
+                own, drawings = found[_verifier(runs.get(one.verifier), one)]
+                own += [] if one.run in drawings else [runs[one.run]]
+                drawings[one.run].append(one)
+    return dict(found)
+
+
+def _verifier(run: Result | None, generation: Generation) -> str:
+    if run is None:
+        return f"judged by {generation.verifier}"
+    changes = (f"{key}={spell(value)}" for key, value in run.changed.items())
+    elsewhere = [f"on {run.task}"] if run.task != generation.task else []
+    return " ".join(
+        [f"judged by {run.solver} with {run.objective}, {run.preset}", *elsewhere, *changes]
+    )
+
+
 def measures(result: Result, metric: str, by: str | None, drawings: Drawings) -> dict[str, Measure]:
     """For each group that the result has this metric for."""
     if metric in ("accuracy", "rule"):
         groups = {**(result.breakdown[by] if by in BREAKDOWNS else {}), **result.breakdown[WHOLE]}
         name = "accuracy" if metric == "accuracy" else "rule_accuracy"
-        found = {
-            group: _pooled(
-                own,
-                f"{name}_{group}"
-                if (metric, by) == ("rule", "component") and group != WHOLE
-                else name,
-            )
-            for group, own in groups.items()
-        }
+        slots = groups.keys() - {WHOLE} if (metric, by) == ("rule", "component") else ()
+        names = {group: f"{name}_{group}" if group in slots else name for group in groups}
+        found = {group: _pooled(own, names[group]) for group, own in groups.items()}
         return {group: measure for group, measure in found.items() if measure}
     if by in BREAKDOWNS:
         raise UserError(f"--by {by} goes with --metric accuracy or rule, not {metric}.")

@@ -84,6 +84,7 @@ def rows_of(experiment: Seeds, metric: str, by: str | None, drawings: Drawings) 
 
 def task_means(rows: Sequence[Row]) -> Iterator[Row]:
     """For each line that has every task: each seed's mean over them, for the seeds in common."""
+    rows = [row for row in rows if row.val_accuracy is not None] or rows  # runs, before transfers
     tasks = {row.task for row in rows}
     lines: dict[object, list[Row]] = defaultdict(list)
     for row in rows:

@@ -39,7 +39,6 @@ class Grid(BaseModel):
     preset: Several[Literal["quick", "standard", "paper"]] = ["quick"]
     recipe: Several[Literal["own", "common"]] = ["own"]
     seed: Several[int] = [0]
-    steps: Several[int] | None = None
     set: dict[str, Any] = {}
     data: Path | None = None
     name: str | None = None  # by which another grid's `init` can refer to it
@@ -93,9 +92,17 @@ def _load(path: Path) -> dict[str, Any]:
 def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     merged: dict[str, Any] = {}
     for layer in layers:
-        for key, value in layer.items():
-            is_table = key in ("set", "slurm") and isinstance(value, Mapping)
-            merged[key] = {**merged.get(key, {}), **dict(_dotted(value))} if is_table else value
+        tables = {key: layer[key] for key in ("set", "slurm") if key in layer}
+        for key, table in tables.items():
+            if not isinstance(table, Mapping):
+                raise UserError(f"{key} must be a table, such as [{key}], of NAME = VALUE lines.")
+            tables[key] = dict(_dotted(table))
+        if "steps" in layer:  # so that whichever form a later layer uses overrides this one
+            if "train.steps" in tables.get("set", {}):
+                raise UserError("steps and train.steps are the same setting. Give only one.")
+            tables["set"] = {**tables.get("set", {}), "train.steps": layer["steps"]}
+        merged |= {key: layer[key] for key in layer if key not in ("steps", *tables)}
+        merged |= {key: {**merged.get(key, {}), **table} for key, table in tables.items()}
     return merged
 
 
@@ -116,7 +123,9 @@ def _checked(model: type[M], given: Mapping[str, Any], where: str) -> M:
         if key in Venue.model_fields and model is Grid:
             raise UserError(f"In {where}, {key} belongs at the top, before any [[runs]].")
         if key not in model.model_fields:
-            raise unknown(f"option in {where}:", key, [*Grid.model_fields, *Venue.model_fields])
+            raise unknown(
+                f"option in {where}:", key, ["steps", *Grid.model_fields, *Venue.model_fields]
+            )
     try:
         return model(**given)
     except ValidationError as error:

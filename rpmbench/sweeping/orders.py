@@ -32,6 +32,11 @@ class Order:
         names = f"{options['solver']} with {options['objective']} on {options['task']}"
         return f"{names}, {options['preset']}, seed {options['seed']}{changes}"
 
+    @property
+    def wave(self) -> int:
+        """How many runs must finish, one after another, before it can start."""
+        return self.parent.wave + 1 if self.parent else 0
+
     def command(self, **more: object) -> str:
         words = ["rpmbench", "run"]
         for key, value in {**self.options, **more}.items():
@@ -107,8 +112,6 @@ def _variants(grid: Grid, experiment: Experiment, options: Mapping[str, Any]) ->
     choices = {
         key: alternatives(owners, key, grid.set[key]) for key in grid.set if key in flatten(owners)
     }
-    if grid.steps:
-        choices["train.steps"] = [*grid.steps]
     _check_count(prod(map(len, choices.values())) * len(grid.seed))
     data = grid.data and os.path.abspath(grid.data.expanduser())  # noqa: PTH100 (keeps links)
     solver = experiment.solver.source or options["solver"]

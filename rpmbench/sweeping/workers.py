@@ -4,8 +4,9 @@ import os
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
 from dataclasses import dataclass
-from traceback import format_exc
+from traceback import format_exception
 from typing import Any
 
 import loky
@@ -16,6 +17,7 @@ from ..commands.run import run
 from ..errors import UserError
 from ..progress import say, silenced
 from ..result import Generation, Result
+from ..training.signals import deferred_stop
 from .grid import Venue
 from .orders import Order
 
@@ -30,6 +32,10 @@ class Outcome:
     result: Result | None = None
     generation: Generation | None = None
     error: str | None = None
+
+
+def describe(error: Exception) -> str:
+    return str(error) if isinstance(error, UserError) else "".join(format_exception(error))
 
 
 @dataclass(frozen=True)
@@ -47,14 +53,12 @@ class Errand:
                 drawn = (
                     generate(result, verifier=order.verifier, **where) if order.generate else None
                 )
-        except UserError as error:
-            return Outcome(order, result, error=str(error))
-        except Exception:
-            return Outcome(order, result, error=format_exc())
+        except Exception as error:
+            return Outcome(order, result, error=describe(error))
         return Outcome(order, result, drawn)
 
     def _run(self, order: Order) -> Result:
-        """Whoever needs a parent first trains it, and the others wait on its lock."""
+        """Its parent was in an earlier wave, and so is only looked up."""
         venue, init = self.venue, {"init": self._run(order.parent)} if order.parent else {}
         where = {"device": venue.device, "precision": venue.precision, "store": venue.store}
         return run(**order.options, **init, **where)  # type: ignore[arg-type]
@@ -71,12 +75,13 @@ def locally(orders: Sequence[Order], venue: Venue) -> Iterator[Outcome]:
     pools = [loky.ProcessPoolExecutor(1, env=share) for share in shares]
     idle = list(range(len(pools)))
     busy: dict[Future[Outcome], tuple[int, Order]] = {}
-    try:
-        while waiting or busy:
+    with deferred_stop() as stop, ExitStack() as ending:
+        ending.callback(lambda: [pool.shutdown(kill_workers=bool(busy)) for pool in pools])
+        while (waiting or busy) and not stop:
             while waiting and idle:
                 slot, order = idle.pop(), waiting.popleft()
                 busy[pools[slot].submit(Errand(order, venue, quiet=len(pools) > 1))] = slot, order
-            for future in wait(busy, return_when=FIRST_COMPLETED).done:
+            for future in wait(busy, timeout=1, return_when=FIRST_COMPLETED).done:
                 slot, order = busy.pop(future)
                 idle.append(slot)
                 try:
@@ -84,9 +89,6 @@ def locally(orders: Sequence[Order], venue: Venue) -> Iterator[Outcome]:
                 except loky.BrokenProcessPool:
                     pools[slot] = loky.ProcessPoolExecutor(1, env=shares[slot])
                     yield Outcome(order, error="Its process died, perhaps for lack of memory.")
-    finally:
-        for pool in pools:
-            pool.shutdown(kill_workers=bool(busy))
 
 
 def _shares(venue: Venue, slots: int) -> list[dict[str, str]]:
@@ -110,6 +112,14 @@ def on_slurm(orders: Sequence[Order], venue: Venue) -> Iterator[Outcome]:
         raise UserError('--slurm needs submitit. In a clone: pip install ".[slurm]"') from None
     given = {key: _number(value) for key, value in (venue.slurm or {}).items()}
     cluster, logs = given.pop("cluster", "slurm"), venue.store / ".slurm"
+    if "time" in given:  # submitit would take it, and then fail to queue a job again
+        raise UserError("Give Slurm the time in minutes, as timeout_min, in place of time.")
+    if (
+        cluster == "slurm"
+        and venue.device != "cpu"
+        and not any("gpu" in key or key == "gres" for key in given)
+    ):
+        given["gpus_per_node"] = 1
     if venue.jobs > 1:
         given.setdefault("array_parallelism", venue.jobs)
     options = {key if key in COMMON_TO_EXECUTORS else f"slurm_{key}": given[key] for key in given}
@@ -120,7 +130,7 @@ def on_slurm(orders: Sequence[Order], venue: Venue) -> Iterator[Outcome]:
         jobs = executor.submit_array([Errand(order, venue) for order in orders])
     except (RuntimeError, ValueError, NameError, TypeError, AssertionError, OSError) as error:
         raise UserError(f"--slurm could not submit the jobs: {error}") from None
-    say(f"Submitted {len(jobs):,} jobs, with logs in {logs}. They go on if you stop this command.")
+    say(f"Submitted {len(jobs):,} jobs with {given}. Their logs are in {logs}.")
     for order, job in zip(orders, jobs, strict=True):
         try:
             yield job.result()

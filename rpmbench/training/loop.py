@@ -2,6 +2,7 @@
 
 import copy
 import math
+import signal
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -117,9 +118,11 @@ class Loop:
             for at, index in islice(steps, history.step, None):
                 self._step(self._stages[at], self._feed.batch(at, index), index)
                 history.seconds = time.perf_counter() - began
-                if stop or checkpoints.due:
+                stops = ranks.anyone(bool(stop), self._feed.device)
+                if stops or checkpoints.due:
                     checkpoints.save(history.step, self._state_dict())
-                if stop:
+                if stops:
+                    stop.append(signal.SIGTERM)  # for a rank that was sent none
                     say(f"Stopped at step {history.step:,}. The same command will continue.")
                     break
                 progress.update(

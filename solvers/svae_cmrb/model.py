@@ -71,6 +71,8 @@ class SvaeModel(Model):
         ((name, objects),) = self.perception(panels[None])
         forecasts, penalties = self._penalties(name, objects)
         lines = [f"Configuration: {name}"]
+        if self.settings.option_guided:
+            lines.append("The options guided these predictions, and so the expected panel.")
         for (part, span), forecast in zip(spans(name), forecasts, strict=True):
             summaries = [Summary.of(cells) for cells in objects[:8, span].tolist()]
             lines.append(f"{part.name.capitalize()}:")

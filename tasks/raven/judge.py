@@ -9,11 +9,10 @@ from torch import Tensor
 
 from rpmbench.data import Batch, resize
 
+from ..sprites import SIDE
 from .checker import completes
 from .configurations import CONFIGURATIONS
 from .recognition import recognise
-
-PIXELS = 80  # larger panels are reduced, so that no solver is held to a finer standard
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,8 @@ class RavenJudge:
             rows = (batch.configuration == index).nonzero()[:, 0]
             configuration = CONFIGURATIONS[self.configurations[index]]
             panels = torch.cat([batch.panels[rows, :8], candidates[rows]], dim=1)
-            if panels.shape[-1] > PIXELS:
-                panels = resize((panels * 255).round().byte(), PIXELS) / 255
+            if panels.shape[-1] == SIDE:  # judged at the usual size, to no finer a standard
+                panels = resize((panels * 255).round().byte(), SIDE // 2) / 255
             entities, clear = recognise(configuration, panels.flatten(0, 1))
             entities = entities.reshape(*panels.shape[:2], -1, 4)
             rules = batch.rules[rows].cpu().numpy()

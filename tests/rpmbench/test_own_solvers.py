@@ -147,3 +147,29 @@ def test_the_check_finds_each_fault(script, monkeypatch, returned, check, verdic
     assert findings[check] == verdict
     if returned == "0 * scores":
         assert findings["overfits one batch"] == "FAILED"
+
+
+def test_loading_a_run_whose_code_was_edited_says_so(store, script, capsys):
+    trained = run(store, script(), "choice")
+    script("-scores")
+    rpmbench.load_solver(trained, store=store)
+    assert "The code has changed" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("patterns=third", "patterns=None", "must give patterns of shape"),
+        ("patterns=third", "patterns=third.detach()", "does not reach the solver"),
+        (", pixels=40)", ")", "TokenShape pixels=40"),
+    ],
+)
+def test_a_token_network_is_held_to_its_promises(tmp_path, monkeypatch, old, new, message):
+    monkeypatch.setattr("rpmbench.commands.check.BUDGETS", (1,))
+    source = (EXAMPLE.parent / "plugin/rpmbench_example/network.py").read_text()
+    (tmp_path / "mine.py").write_text(
+        source.replace("self, width", "self, width=8").replace(old, new)
+    )
+    findings = {one.check: one for one in rpmbench.check(f"{tmp_path}/mine.py:RowsNetwork")}
+    assert findings["with diego"].verdict == "FAILED"
+    assert message in findings["with diego"].detail

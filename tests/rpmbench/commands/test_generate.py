@@ -70,6 +70,8 @@ def test_generate_stores_what_it_reports_and_draws_a_picture(store, tmp_path):
     assert [row.objective for row in rpmbench.table(store=store)] == ["world"]
     (row,) = rpmbench.table(store=store, metric="verifier")
     assert row.value == drawn.verifier_accuracy
+    rpmbench.generate(trained, verifier=run(store), count=2, store=store)
+    assert len(rpmbench.table(store=store, metric="verifier")) == 2
 
 
 def test_the_options_never_reach_the_artist(store):
@@ -115,3 +117,10 @@ def test_the_heatmap_agrees_with_its_means(store, tmp_path):
     assert found.within == pytest.approx((similarity[:30, :30].sum() - 30) / (30 * 29), abs=1e-5)
     assert found.between == pytest.approx(similarity[30:, :30].mean(), abs=1e-5)
     assert (tmp_path / "h.png").exists()
+
+
+def test_a_heatmap_does_not_take_a_shared_layout_for_shared_rules(store):
+    untrained = run(
+        store, "wren", "choice", task="i-raven", steps=0, set={"task.test": 1, "task.val": 1}
+    )
+    assert rpmbench.heatmap(untrained, store=store).within < 0.2

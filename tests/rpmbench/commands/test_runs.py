@@ -79,6 +79,26 @@ def test_a_run_with_a_bad_chunk_is_named_and_left_out(store, capsys, damage):
     assert states(store) == ["finished"]
 
 
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_bytes(b"")])
+def test_a_run_with_a_lost_chunk_is_in_no_table_and_is_not_taken_for_finished(
+    store, capsys, damage
+):
+    damage(store / run(store, "linear", "choice").id / "val/scores/c/0/0")
+    assert not rpmbench.table(store=store)
+    assert "is damaged" in capsys.readouterr().err
+    with pytest.raises(UserError, match="--remove"):
+        run(store, "linear", "choice")
+
+
+@pytest.mark.parametrize("file", ["paper.pdf", "zarr.json"])
+def test_the_users_own_folders_are_never_removed(store, file):
+    (store / "figures").mkdir(parents=True)
+    (store / "figures" / file).touch()
+    with pytest.raises(UserError):
+        rpmbench.runs("figures", remove=True, store=store)
+    assert (store / "figures" / file).exists()
+
+
 def test_stores_merge_by_copying_their_run_folders(store, tmp_path):
     run(store, "linear", "choice")
     other = run(tmp_path / "other", "linear", "choice", seed=1)

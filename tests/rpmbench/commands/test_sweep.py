@@ -117,13 +117,28 @@ def test_settings_multiply_only_the_runs_that_have_them(orders):
         [set]
         "brando.options" = [2, 4]
         solver.channels = [8, 16]
-        train.augment = ["", "transpose"]
+        train.augment = [[], ["transpose"]]
         """,
         set={"solver.noise": ["0.5"]},
     )
     assert len(found) == (1 + 2) * 2 * 2
     assert {spell(one.options["set"]["solver.channels"]) for one in found} == {"8,16"}
     assert {one.options["set"]["solver.noise"] for one in found} == {0.5}
+
+
+def test_a_list_of_words_is_one_value_and_the_last_form_of_steps_wins(orders):
+    text = BASE + 'steps = 9\nset.train.augment = ["flip-x", "flip-y"]'
+    (order,) = orders(text, set={"train.steps": 4})
+    assert order.options["set"] == {"train.augment": ("flip-x", "flip-y"), "train.steps": 4}
+
+
+def test_a_solver_that_cannot_be_built_fails_alone(store, tmp_path):
+    (tmp_path / "bad.py").write_text(CRASHER.replace("(1, 1)", "(1, 1 / 0)"))
+    done = rpmbench.sweep(
+        solver=f"{tmp_path}/bad.py:Crash,blind", task="raven-lr", store=store, dry_run=True
+    )
+    assert ["ZeroDivisionError" in cause for cause in done.failures.values()] == [True]
+    assert len(done.commands) == 1
 
 
 BASE = 'solver = "dio"\ntask = "raven"\n'
@@ -139,6 +154,7 @@ def test_a_file_from_windows_reads_like_any_other(orders):
         (BASE + "seeds = [1]", "Did you mean 'seed'"),
         (BASE + "seed = [1.5]", "seed cannot be"),
         (BASE + "seed = true", "seed cannot be"),
+        (BASE + "set = ['train.lr=1']", "must be a table"),
         (BASE + "seed = []", "seed cannot be"),
         (BASE + "set.train.lrr = 1", "Did you mean 'train.lr'"),
         (BASE + "set.train.lr = [1, -1]", "train.lr cannot be -1"),

@@ -242,3 +242,22 @@ def test_a_damaged_run_is_named_and_left_out(table, store, capsys):
     (store / "run1" / "zarr.json").write_text("{")
     assert [row.ids for row in rpmbench.table(store=store)] == [["run0"]]
     assert "run1 is damaged" in capsys.readouterr().err
+
+
+def test_selection_never_pits_data_or_code_against_each_other(table, real):
+    variants = [
+        with_rate(real, 1),
+        with_rate(real, 2, fingerprint="feedface"),
+        with_rate(real, 3, model_code="old"),
+    ]
+    assert len(table(*variants, select="val").panels()[0].lines) == 3
+
+
+def test_runs_of_one_seed_from_different_starts_are_both_shown(table):
+    rows = table({"seed": 0, "init": "a"}, {"seed": 0, "init": "b"})
+    assert [row.notes for row in rows] == [["--init a"], ["--init b"]]
+
+
+def test_times_from_different_machines_are_not_averaged(table, real):
+    gpu = {"environment": real[1][0].environment | {"hardware": "a GPU"}}
+    assert [row.seeds for row in table({}, {}, gpu, metric="time")] in ([2, 1], [1, 2])

@@ -17,9 +17,9 @@ from .official import from_symbols
 CPU = torch.device("cpu")
 
 
-def puzzles(name, count, data=None):
+def puzzles(name, count, data=None, pixels=80):
     task = registry().tasks.find(name)
-    split = open_dataset(task, task.settings, data, 80, ["test"]).splits["test"]
+    split = open_dataset(task, task.settings, data, pixels, ["test"]).splits["test"]
     batch = split.take(np.arange(min(count, len(split))), CPU)
     return task.judge(), batch, batch.panels[torch.arange(len(batch)), 8 + batch.answer, None]
 
@@ -76,4 +76,10 @@ def test_faint_noise_passes_but_blurs_and_stray_ink_do_not():
 
 def test_official_files_are_judged_from_their_pixels(samples):
     judge, batch, answer = puzzles("i-raven", 14, samples / "raven/I-RAVEN.tar.xz")
+    assert judge(batch, answer).all()
+
+
+@pytest.mark.parametrize("pixels", [40, 96, 160])
+def test_true_answers_pass_at_any_size(pixels):
+    judge, batch, answer = puzzles("i-raven-3x3", 10, pixels=pixels)
     assert judge(batch, answer).all()
