@@ -8,7 +8,7 @@ import xarray as xr
 
 from .. import devices, records
 from ..data import Judge
-from ..errors import check_range
+from ..errors import UserError, check_range
 from ..generation.trial import CONTROLS, trial
 from ..generation.verifier import LearnedJudge, train_verifier
 from ..identity import code_digest, digest

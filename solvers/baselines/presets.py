@@ -36,9 +36,9 @@ def _published(task: TaskInfo, epochs: int, batch: int, lr: float, **rest: Any) 
     return replace(plain, **rest)
 
 
-def _small(preset: Preset, quick: S, standard: S, lr: float = 1e-2) -> tuple[S, Recipe]:
+def _small(preset: Preset, quick: S, standard: S, steps: int = 2_500) -> tuple[S, Recipe]:
     recipe = Recipe(
-        steps=2_500, optimiser="muon", lr=lr, weight_decay=0.05, warmup=40, refine_lr=lr / 4
+        steps, optimiser="muon", lr=1e-2, weight_decay=0.05, warmup=40, refine_lr=2.5e-3
     )
     return (quick, recipe) if preset == "quick" else (standard, replace(recipe, steps=8_000))
 
@@ -82,9 +82,11 @@ def predrnet(preset: Preset, task: TaskInfo) -> tuple[PredRNetSettings, Recipe]:
 def wren(preset: Preset, task: TaskInfo) -> tuple[WrenSettings, Recipe]:
     if preset == "paper":
         return WrenSettings(), _published(task, 200, 32, 1e-4)
-    quick = WrenSettings(40, (16, 32, 32), 128, (128, 128), score_dropout=0.0)
+    quick = WrenSettings(
+        40, (16, 32, 32), 128, (128, 128), tags=8.0, relations=0.125, score_dropout=0.0
+    )
     standard = replace(quick, pixels=80, channels=(16, 32, 32, 32), pairs=(256, 256))
-    return _small(preset, quick, standard, lr=4e-3)
+    return _small(preset, quick, standard, steps=5_000)
 
 
 def copinet(preset: Preset, task: TaskInfo) -> tuple[CoPINetSettings, Recipe]:
@@ -95,5 +97,4 @@ def copinet(preset: Preset, task: TaskInfo) -> tuple[CoPINetSettings, Recipe]:
 
 
 def blind(preset: Preset, task: TaskInfo) -> tuple[BlindSettings, Recipe]:
-    settings, recipe = _small(preset, BlindSettings(), BlindSettings(80, (16, 32, 32, 32)))
-    return settings, replace(recipe, steps=1_500) if preset == "quick" else recipe
+    return _small(preset, BlindSettings(), BlindSettings(80, (16, 32, 32, 32)), steps=1_500)

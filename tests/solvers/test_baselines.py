@@ -82,7 +82,7 @@ def test_blind_never_sees_the_context():
 
 @torch.no_grad()
 def test_wren_equals_its_sum_over_eighty_pairs():
-    model = built("wren").model.eval()
+    model = built("wren", "paper").model.eval()
     tokens = torch.randn(16, model.shape.tokens, model.shape.width)
     tagged = torch.cat([tokens.flatten(1), torch.eye(9)[[*range(8), *[8] * 8]]], dim=1)
     panels, expected = model.embed(tagged), []
