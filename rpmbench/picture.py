@@ -85,7 +85,7 @@ def draw_answers(groups: Mapping[str, xr.Dataset], puzzles: int = 4, draws: int 
         width = 1 if colour == FRAME else 3
         pen.rectangle((left, top, left + side - 1, top + side - 1), outline=colour, width=width)
 
-    verdict = f" (green: accepted by the {judge} judge)" if judge else ""
+    verdict = " (green: accepted)" if judge else ""
     for left, title in ((GAP, "context"), (first, f"drawn{verdict}"), (last, "true answer")):
         pen.text((left, GAP // 2), title, "#3c4043", font_size=15)
     for row in range(pictures.sizes["puzzle"]):

@@ -94,7 +94,8 @@ class Generation:
     environment: dict[str, str]
 
     def __str__(self) -> str:
-        lines = [f"{self.id}  {self.task} ({self.data}): answers drawn for {self.n:,} puzzles"]
+        how = "likeliest answers" if self.greedy else "answers"
+        lines = [f"{self.id}  {self.task} ({self.data}): {how} drawn for {self.n:,} puzzles"]
         accuracies = {"symbolic": self.symbolic_accuracy, "verifier": self.verifier_accuracy}
         for judge, controls in self.controls.items():
             lines.append(

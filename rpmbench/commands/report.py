@@ -111,7 +111,7 @@ def _chapter(
         )
     curves = defaultdict(list)
     for experiment in runs[:PLOTTED]:
-        for run in experiment.results[:SEEDS]:
+        for run in (one for one in experiment.results[:SEEDS] if one.chosen_step):
             with leaving_out_damage():
                 curves[_name(experiment)].append(
                     store.load(run.id, "curves", ["seconds", "val_accuracy", "loss_choice"])

@@ -1,6 +1,7 @@
 """Plots. They use no global state, so they work without a screen and beside a notebook's."""
 
 from collections.abc import Mapping, Sequence
+from textwrap import fill
 
 import xarray as xr
 from matplotlib import colormaps
@@ -32,7 +33,7 @@ def similarity_figure(heatmap: Heatmap, patterns: xr.Dataset) -> Figure:
 
 def curves_figure(experiments: Mapping[str, Sequence[xr.Dataset]]) -> Figure:
     """Each experiment has a colour, and a line for each of its seeds."""
-    figure = Figure((12, 3.4 + 0.1 * len(experiments)), layout="constrained")
+    figure = Figure((12, 3.4 + 0.15 * len(experiments)), layout="constrained")
     plots = {
         ("step", "loss_choice"): ("step", "choice loss"),
         ("step", "val_accuracy"): ("step", "validation accuracy"),
@@ -49,6 +50,8 @@ def curves_figure(experiments: Mapping[str, Sequence[xr.Dataset]]) -> Figure:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
     keys = [Line2D([], [], color=palette(at)) for at in range(len(experiments))]
-    names = [f" {_literal(name)}" for name in experiments]  # a leading underscore would hide one
-    figure.legend(keys, names, loc="outside lower center", ncols=3, frameon=False)
+    names = [
+        f" {_literal(fill(name, 70, max_lines=3))}" for name in experiments
+    ]  # a leading underscore would hide one
+    figure.legend(keys, names, loc="outside lower center", ncols=2, frameon=False)
     return figure

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rpmbench.data import resize
+from rpmbench.data import hash_images, resize
 
 from ..sprites import SIDE
 from .configurations import EMPTY, Array, Component, Configuration
@@ -61,6 +61,16 @@ class Sprites:
                 self._visible[window] = 0
         self._ink = torch.cat(
             [self._cut(_ink(configuration, part, pixels)) for part in panels.split(256)]
+        )
+        # Angles that look alike would only slow the search.
+        marks = torch.stack(
+            [self._looks, hash_images(self._ink.flatten(1).double().view(torch.uint8))], 1
+        )
+        kept = np.sort(np.unique(marks.numpy(), axis=0, return_index=True)[1])
+        self._entities, self._looks, self._ink = (
+            self._entities[kept],
+            self._looks[kept],
+            self._ink[kept],
         )
         self._faintest = float(_energies(self._ink[1:] - self._ink[0]).min())
 
