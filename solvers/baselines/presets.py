@@ -36,10 +36,10 @@ def _published(task: TaskInfo, epochs: int, batch: int, lr: float, **rest: Any) 
     return replace(plain, **rest)
 
 
-def _small(preset: Preset, quick: S, standard: S, steps: int = 2_500) -> tuple[S, Recipe]:
-    recipe = Recipe(
-        steps, optimiser="muon", lr=1e-2, weight_decay=0.05, warmup=40, refine_lr=2.5e-3
-    )
+def _small(
+    preset: Preset, quick: S, standard: S, steps: int = 2_500, lr: float = 1e-2
+) -> tuple[S, Recipe]:
+    recipe = Recipe(steps, optimiser="muon", lr=lr, weight_decay=0.05, warmup=40, refine_lr=lr / 4)
     return (quick, recipe) if preset == "quick" else (standard, replace(recipe, steps=8_000))
 
 
@@ -82,17 +82,15 @@ def predrnet(preset: Preset, task: TaskInfo) -> tuple[PredRNetSettings, Recipe]:
 def wren(preset: Preset, task: TaskInfo) -> tuple[WrenSettings, Recipe]:
     if preset == "paper":
         return WrenSettings(), _published(task, 200, 32, 1e-4)
-    quick = WrenSettings(
-        40, (16, 32, 32), 128, (128, 128), tags=8.0, relations=0.125, score_dropout=0.0
-    )
+    quick = WrenSettings(40, (16, 32, 32), 128, (128, 128), score_dropout=0.0)
     standard = replace(quick, pixels=80, channels=(16, 32, 32, 32), pairs=(256, 256))
-    return _small(preset, quick, standard, steps=5_000)
+    return _small(preset, quick, standard, lr=4e-3)
 
 
 def copinet(preset: Preset, task: TaskInfo) -> tuple[CoPINetSettings, Recipe]:
     if preset == "paper":
         return CoPINetSettings(), _published(task, 200, 32, 1e-3)
-    quick = CoPINetSettings(pixels=32, width=16, line_epsilon=1e-5)
+    quick = CoPINetSettings(pixels=48, width=16, line_epsilon=1e-5)
     return _small(preset, quick, replace(quick, pixels=64))
 
 

@@ -60,8 +60,6 @@ class WrenSettings:
     channels: Layers = (32, 32, 32, 32)
     width: Count = 256  # of a panel, and of a relation
     pairs: Layers = (512, 512, 512)
-    tags: Amount = 1.0  # the height of the one-hot that gives a panel's place
-    relations: Amount = 1.0  # a factor on the sum over pairs
     score_dropout: Share = 0.5
 
 

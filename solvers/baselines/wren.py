@@ -15,7 +15,7 @@ OUTPUTS = 13  # a score, and twelve bits of a rule label that only PGM has, and 
 class Wren(Network):
     def __init__(self, settings: WrenSettings) -> None:
         super().__init__()
-        self.settings, width = settings, settings.width
+        width = settings.width
         self.encoder = GridEncoder(*halvings(settings.channels, padding=0))
         places, channels = measure(self.encoder, settings.pixels)
         self.embed = nn.Linear(places * channels + 9, width)
@@ -32,7 +32,7 @@ class Wren(Network):
     def reason(self, context: Tensor, options: Tensor) -> Reading:
         panels = torch.cat([context, options], dim=1).flatten(2)
         places = torch.arange(panels.shape[1], device=panels.device).clamp(max=8)
-        tags = self.settings.tags * torch.eye(9, device=panels.device, dtype=panels.dtype)[places]
+        tags = torch.eye(9, device=panels.device, dtype=panels.dtype)[places]
         panels = self.embed(torch.cat([panels, tags.expand(len(panels), -1, -1)], dim=2))
 
         # The first layer is linear, so each panel goes through each half of it only once.
@@ -41,6 +41,4 @@ class Wren(Network):
         before = self.relate(left[:, :, None] + right[:, None, :8]).sum(2)  # [B, 8 + K, width]
         after = self.relate(right[:, 8:, None] + left[:, None, :8]).sum(2)  # [B, K, width]
         relations = before[:, :8].sum(1, keepdim=True) + before[:, 8:] + after
-        return self.reading(
-            self.hidden(self.settings.relations * relations.flatten(0, 1)), len(context)
-        )
+        return self.reading(self.hidden(relations.flatten(0, 1)), len(context))

@@ -14,7 +14,7 @@ def layer(weights, x):
     heads = []
     for query, key, value in zip(
         *(
-            part(normed).chunk(weights.heads, -1)
+            part(normed).chunk(weights.attend.heads, -1)
             for part in (weights.query, weights.key, weights.value)
         ),
         strict=True,
