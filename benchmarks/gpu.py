@@ -14,7 +14,7 @@ from tabulate import tabulate
 
 import rpmbench
 
-LONG_RUN = 240  # seconds, which keeps the whole script within nine minutes
+LONG_RUN = 240  # seconds
 
 Row = dict[str, Any]
 
@@ -45,11 +45,12 @@ def agreement(store: str) -> list[Row]:
 def accuracy(store: str) -> list[Row]:
     """Each objective learns, and how long the whole call takes."""
     rows = []
-    for objective in ("choice", "diego"):
+    for objective in ("choice", "diego", "brando", "world"):
         run = train(store, objective, task="i-raven-center")
         assert run.accuracy > 0.5, f"{objective} reached only {run.accuracy:.1%}"
         rows.append({"objective": objective, "test accuracy": run.accuracy, "seconds": run.seconds})
-    return rows
+    drawn = rpmbench.generate(run, count=200, device="cuda", store=store)
+    return [*rows, {"objective": "drawn by world", "test accuracy": drawn.symbolic_accuracy}]
 
 
 def pace(store: str, run: rpmbench.Result) -> float:

@@ -24,6 +24,7 @@ from ..training import batches
 CLASS_SIZE = 30  # as in the paper's Figure 9
 CENTRING = 256  # other puzzles, whose mean pattern is taken away
 SEARCHED = 50_000  # the most puzzles that are looked through for a class of that size
+SEARCHED_AT_ONCE = 1_024
 
 
 def heatmap(
@@ -66,7 +67,7 @@ def _measure(id: str, trained: Trained, on: torch.device) -> tuple[Heatmap, dict
         endless = replace(trained.experiment.settings["task"], test="unlimited")
         dataset = open_dataset(task, endless, None, network.pixels, ["test"])
     puzzles = dataset.splits["test"]
-    members, others = _sort_by_class(puzzles, on)
+    members, others = _sort_by_class(puzzles)
     n = min(len(members), len(others) // 2)
     if n < 2:
         raise UserError("The test split is too small: no two of its puzzles have the same rules.")
@@ -97,12 +98,15 @@ def _measure(id: str, trained: Trained, on: torch.device) -> tuple[Heatmap, dict
     return summary, {"patterns": xr.Dataset({"similarity": (("puzzle", "other"), similarity)})}
 
 
-def _sort_by_class(puzzles: Puzzles, device: torch.device) -> tuple[Index, Index]:
+def _sort_by_class(puzzles: Puzzles) -> tuple[Index, Index]:
     """Puzzles of the largest class, and of others in its configuration, whose looks are alike."""
     classes: dict[tuple[int, ...], list[int]] = defaultdict(list)
     kinds: list[int] = []
-    for batch in batches(puzzles, np.arange(min(len(puzzles), SEARCHED)), device):
-        for label in torch.cat([batch.configuration[:, None], batch.rules.flatten(1)], 1).tolist():
+    reach = min(len(puzzles), SEARCHED)
+    for start in range(0, reach, SEARCHED_AT_ONCE):
+        for label in puzzles.classes(
+            np.arange(start, min(start + SEARCHED_AT_ONCE, reach))
+        ).tolist():
             classes[tuple(label)].append(len(kinds))
             kinds.append(label[0])
         members = max(classes.values(), key=len)

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from ..identity import digest
 from ..interfaces import Objects, Split
@@ -80,6 +81,15 @@ class Generated(Puzzles):
             return parts[0]
         places = configurations.argsort(kind="stable").argsort()
         return Batch.join(parts)[torch.as_tensor(places, device=device)]
+
+    def classes(self, index: Index) -> NDArray[np.int64]:
+        """Without drawing them."""
+        numbers, configurations = np.divmod(index, len(self.streams))
+        rules = np.empty((len(index), *self.streams[0].block(0)["rules"].shape[1:]), np.int64)
+        for configuration in np.unique(configurations):
+            here = configurations == configuration
+            rules[here] = self.streams[configuration].symbols(numbers[here])["rules"]
+        return np.column_stack([configurations, rules.reshape(len(index), -1)])
 
     def _draw(self, configuration: int, numbers: Index, device: torch.device) -> Batch:
         stream = self.streams[configuration]

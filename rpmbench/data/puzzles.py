@@ -26,6 +26,11 @@ class Puzzles(ABC):
     @abstractmethod
     def take(self, index: Index, device: torch.device) -> Batch: ...
 
+    def classes(self, index: Index) -> NDArray[np.int64]:
+        """A row for each puzzle: its configuration, and then its rule labels."""
+        batch = self.take(index, torch.device("cpu"))
+        return np.column_stack([batch.configuration, batch.rules.flatten(1)])
+
     def sample(self, count: int) -> Index:
         """A fixed subset, in order, of at most `count` puzzles that are quick to reach."""
         reach = min(len(self), max(self.span, count))

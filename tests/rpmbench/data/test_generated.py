@@ -6,7 +6,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rpmbench.data import UNLIMITED, open_dataset
+from rpmbench.data import UNLIMITED, Puzzles, open_dataset
 from rpmbench.registry import registry
 
 CPU = torch.device("cpu")
@@ -68,3 +68,9 @@ def test_context_keys_notice_any_pixel_of_the_context_and_none_of_the_options(jo
     keys = batch.context_keys()
     assert len(keys.unique()) == 3201
     assert keys[-1] == joint.take(np.array([0]), CPU).context_keys()
+
+
+def test_classes_are_known_without_drawing():
+    task, index = registry().tasks.find("raven"), np.array([9, 0, 16, 5])
+    puzzles = open_dataset(task, task.settings, None, 20).splits["val"]
+    assert np.array_equal(puzzles.classes(index), Puzzles.classes(puzzles, index))
