@@ -65,9 +65,7 @@ class Descent:
         self._lr.fill_(self._peak * schedule(self._recipe, index, self.steps))
         if ranks.size() > 1 and self._parallel is None:
             # It wraps every weight, frozen later or not, and only one wrapper lives at a time.
-            self._parallel = DistributedDataParallel(
-                self._learner, broadcast_buffers=False, find_unused_parameters=True
-            )
+            self._parallel = DistributedDataParallel(self._learner, find_unused_parameters=True)
         with frozen_weights(self._learner, self._learner.frozen(self._phase, index, self.steps)):
             values = self._update(batch)
         if index + 1 == self.steps:
