@@ -46,8 +46,8 @@ def _small(
 def scl(preset: Preset, task: TaskInfo) -> tuple[SclSettings, Recipe]:
     if preset == "paper":
         return SclSettings(), _published(task, 200, 128, 5e-3, optimiser="adamw", weight_decay=0.01)
-    quick = SclSettings(pixels=40, channels=(16, 16, 32), groups=6, relation_widths=(32, 16))
-    return _small(preset, quick, SclSettings(pixels=80, relation_widths=(32, 16)))
+    quick = SclSettings(pixels=40, channels=(16, 32, 32), relations=3)
+    return _small(preset, quick, SclSettings(pixels=80))
 
 
 def rel_base(preset: Preset, task: TaskInfo) -> tuple[RelBaseSettings, Recipe]:
