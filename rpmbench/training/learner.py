@@ -71,29 +71,24 @@ class Learner(nn.Module):
     def assess(self, batch: Batch) -> tuple[Tensor, Terms]:
         """The scores, which come from the panels alone, and the objectives' metrics."""
         if not self.stack:
-            return self._scores(batch), {}
+            return _checked(self.model(batch.panels), batch), {}
         seen = self._look(batch, None)
         metrics: Terms = {}
         for objective in self.stack:
             metrics |= objective.metrics(seen)
-        return seen.reading.scores, metrics
+        return _checked(seen.reading.scores, batch), metrics
 
     def losses(self, batch: Batch, phase: Phase) -> Terms:
         """A stage that trains for something else than the choice overrides this."""
         if not isinstance(self.model, TokenNetwork):
-            return self.model.choice_loss(Reading(self._scores(batch)), batch.answer, phase)
+            return self.model.choice_loss(
+                Reading(_checked(self.model(batch.panels), batch)), batch.answer, phase
+            )
         seen = self._look(batch, phase)
         terms = self.model.choice_loss(seen.reading, batch.answer, phase)
         for objective in self.stack:
             terms |= objective.losses(self.model, seen, phase)
         return terms
-
-    def _scores(self, batch: Batch) -> Tensor:
-        scores = self.model(batch.panels)
-        found = tuple(scores.shape) if isinstance(scores, Tensor) else type(scores).__name__
-        if found != (len(batch), 8):
-            raise UserError(f"The solver must give scores of shape {len(batch), 8}, not {found}.")
-        return scores
 
     def _look(self, batch: Batch, phase: Phase | None) -> Pass:
         network = self.network
@@ -103,3 +98,10 @@ class Learner(nn.Module):
         shown = network.disturb(torch.cat([tokens, *invented], dim=1) if invented else tokens)
         with frozen_statistics(network) if invented else nullcontext():
             return Pass(batch, tokens, network.reason(shown[:, :8], shown[:, 8:]), spare)
+
+
+def _checked(scores: Tensor, batch: Batch) -> Tensor:
+    found = tuple(scores.shape) if isinstance(scores, Tensor) else type(scores).__name__
+    if found != (len(batch), 8):
+        raise UserError(f"The solver must give scores of shape {len(batch), 8}, not {found}.")
+    return scores

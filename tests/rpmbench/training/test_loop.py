@@ -128,3 +128,11 @@ def test_a_step_stays_on_its_device_and_never_reads_a_value_back(preset, task):
     sum(terms.values()).backward()
     assert list(terms) == ["choice", "rule"]
     assert all(weight.grad.device == meta for weight in learner.parameters())
+
+
+def test_scores_of_the_wrong_shape_are_refused_with_an_objective_too():
+    learner = Experiment.named("dio", "brando", "raven-lr", "quick", "own").build(0)
+    reason = learner.network.reason
+    learner.network.reason = lambda context, options: reason(context, options[:, :7])
+    with pytest.raises(UserError, match=r"not \(8, 7\)"):
+        score(learner, [puzzles("raven-lr", 80)])
