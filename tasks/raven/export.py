@@ -1,16 +1,17 @@
 """Writing a generated puzzle in the official formats."""
 
-import io
 import json
-from xml.etree.ElementTree import Element, SubElement, tostring
+from collections.abc import Iterable
+from functools import cache
 
 import numpy as np
 
 from rpmbench.data import Symbols
 
+from ..npz import deflated
 from ..sprites import SIDE
-from .configurations import CIRCLE, COLORS, Array, Component, Configuration
-from .edits import EDITS, occupied
+from .configurations import CIRCLE, COLORS, EMPTY, Array, Component, Configuration
+from .edits import EDITS
 from .rules import parse
 from .shapes import BLACK, pixel, radius, reach, rotation, sprite, vertices
 from .vocabulary import RULES
@@ -35,11 +36,10 @@ def npz_bytes(dataset: str, configuration: Configuration, puzzle: Symbols, image
     for index, component in enumerate(configuration.components):
         structure += [component.name, component.layout, "/", "/"]
         for row, (name, attributes) in enumerate(_official_rules(puzzle["rules"][index])):
-            matrix[index, row] = np.isin(_RULE_COLUMNS, [name, *attributes.split("/")])
+            words = (name, *attributes.split("/"))
+            matrix[index, row] = [column in words for column in _RULE_COLUMNS]
     answer = np.array(puzzle["answer"], np.int64)
-    file = io.BytesIO()
-    np.savez_compressed(
-        file,
+    return deflated(
         image=images,
         target=answer,
         # The choice of a solver that is told the rules, and so always finds the answer.
@@ -49,27 +49,35 @@ def npz_bytes(dataset: str, configuration: Configuration, puzzle: Symbols, image
         structure=np.array([*structure, "/", "/"], np.bytes_),
         meta_structure=np.isin(_STRUCTURE_COLUMNS, structure).astype(np.uint8),
     )
-    return file.getvalue()
 
 
 def xml_bytes(dataset: str, configuration: Configuration, puzzle: Symbols) -> bytes:
-    root = Element("Data")
-    SubElement(root, "Panels").extend(
-        _panel(configuration, panel, puzzle["uniformity"]) for panel in puzzle["entities"]
-    )
-    groups = SubElement(root, "Rules")
-    for index in range(len(configuration.components)):
-        group = SubElement(groups, "Rule_Group", id=str(index))
-        for name, attributes in _official_rules(puzzle["rules"][index]):
-            SubElement(group, "Rule", attr=attributes, name=name)
+    panels = (_panel(configuration, panel, puzzle["uniformity"]) for panel in puzzle["entities"])
+    groups = map(_rule_group, range(len(configuration.components)), puzzle["rules"])
+    parts = [_tag("Panels", panels), _tag("Rules", groups)]
     if dataset == "i-raven":
-        candidates = SubElement(root, "Modified_attributes")
-        for option, edits in enumerate(puzzle["edits"]):
-            candidate = SubElement(candidates, "Candidate", id=str(option))
-            for index, edit in np.argwhere(edits):
-                name = EDITS[edit].title()
-                SubElement(candidate, "Attribute", component_id=str(index), name=name)
-    return tostring(root)
+        candidates = (_candidate(*one) for one in enumerate(puzzle["edits"]))
+        parts.append(_tag("Modified_attributes", candidates))
+    return _tag("Data", parts).encode()
+
+
+def _tag(tag: str, children: Iterable[str] = (), /, **attributes: object) -> str:
+    """ElementTree would take most of an export's time, and no value here needs escaping."""
+    start = tag + "".join(f' {name}="{value}"' for name, value in attributes.items())
+    return f"<{start}>{inside}</{tag}>" if (inside := "".join(children)) else f"<{start} />"
+
+
+def _rule_group(index: int, labels: Array) -> str:
+    rules = (_tag("Rule", attr=acts_on, name=name) for name, acts_on in _official_rules(labels))
+    return _tag("Rule_Group", rules, id=index)
+
+
+def _candidate(option: int, edits: Array) -> str:
+    edited = (
+        _tag("Attribute", component_id=index, name=EDITS[edit].title())
+        for index, edit in np.argwhere(edits)
+    )
+    return _tag("Candidate", edited, id=option)
 
 
 def _official_rules(labels: Array) -> list[tuple[str, str]]:
@@ -80,37 +88,46 @@ def _official_rules(labels: Array) -> list[tuple[str, str]]:
     ]
 
 
-def _panel(configuration: Configuration, entities: Array, uniformity: Array) -> Element:
-    panel = Element("Panel")
-    structure = SubElement(panel, "Struct", name=configuration.structure)
-    for index, (component, part) in enumerate(configuration.parts(entities)):
-        slots = np.flatnonzero(occupied(part))
-        layout = SubElement(
-            SubElement(structure, "Component", id=str(index), name=component.name),
-            "Layout",
-            Number=str(len(slots) - 1),
-            Position=json.dumps([_slot_box(component, slot) for slot in range(component.slots)]),
-            Uniformity=str(uniformity[index]),
-            name=component.layout,
-        )
-        layout.extend(_entity(component, int(slot), *part[slot].tolist()) for slot in slots)
-    return panel
-
-
-def _entity(
-    component: Component, slot: int, shape: int, size: int, color: int, angle: int
-) -> Element:
-    centre = np.array([pixel(fraction) for fraction in component.centres[slot]])
-    return Element(
-        "Entity",
-        Angle=str(angle),
-        Color=str(color),
-        Size=str(size),
-        Type=str(shape),
-        bbox=json.dumps(_slot_box(component, slot)),
-        mask=json.dumps(_mask(component.side, centre, shape, size, angle), separators=(",", ":")),
-        real_bbox=json.dumps(_tight_box(component.side, centre, shape, size, angle)),
+def _panel(configuration: Configuration, entities: Array, uniformity: Array) -> str:
+    components = (
+        _tag("Component", [_layout(one, part, uniformity[index])], id=index, name=one.name)
+        for index, (one, part) in enumerate(configuration.parts(entities))
     )
+    return _tag("Panel", [_tag("Struct", components, name=configuration.structure)])
+
+
+def _layout(component: Component, part: Array, uniformity: int) -> str:
+    entities = [
+        _tag(
+            "Entity",
+            Angle=angle,
+            Color=color,
+            Size=size,
+            Type=shape,
+            **_geometry(component, slot, shape, size, angle),
+        )
+        for slot, (shape, size, color, angle) in enumerate(part.tolist())
+        if shape != EMPTY
+    ]
+    return _tag(
+        "Layout",
+        entities,
+        Number=len(entities) - 1,
+        Position=[_slot_box(component, slot) for slot in range(component.slots)],
+        Uniformity=uniformity,
+        name=component.layout,
+    )
+
+
+@cache
+def _geometry(component: Component, slot: int, shape: int, size: int, angle: int) -> dict[str, str]:
+    centre = np.array([pixel(fraction) for fraction in component.centres[slot]])
+    entity = component.side, centre, shape, size, angle
+    return {
+        "bbox": json.dumps(_slot_box(component, slot)),
+        "mask": json.dumps(_mask(*entity), separators=(",", ":")),
+        "real_bbox": json.dumps(_tight_box(*entity)),
+    }
 
 
 def _slot_box(component: Component, slot: int) -> list[float]:
@@ -134,4 +151,4 @@ def _mask(side: float, centre: Array, shape: int, size: int, angle: int) -> list
     covered[(np.argwhere(solid) + centre - reach(side)) @ (SIDE, 1)] = 1
     runs = np.flatnonzero(np.diff(covered, prepend=0, append=0)) + 1
     runs[1::2] -= runs[::2]
-    return [int(number) for number in runs]
+    return list(runs.tolist())

@@ -17,6 +17,7 @@ _PARAMETERS = {
 }
 
 
+@cache
 def parse(factor: str, label: int) -> tuple[str, str]:
     """The kind of a labelled rule and what it acts on. A constant layout acts on "layout"."""
     name = RULES.factors[factor][label]
