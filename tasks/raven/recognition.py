@@ -6,6 +6,7 @@ from math import ceil
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from rpmbench.data import hash_images, resize
@@ -63,34 +64,44 @@ class Sprites:
             [self._cut(_ink(configuration, part, pixels)) for part in panels.split(256)]
         )
         # Angles that look alike would only slow the search.
-        marks = torch.stack(
-            [self._looks, hash_images(self._ink.flatten(1).double().view(torch.uint8))], 1
-        )
+        marks = torch.stack([self._looks, _hashes(self._ink)], 1)
         kept = np.sort(np.unique(marks.numpy(), axis=0, return_index=True)[1])
-        self._entities, self._looks, self._ink = (
-            self._entities[kept],
-            self._looks[kept],
-            self._ink[kept],
-        )
+        self._entities, self._looks = self._entities[kept], self._looks[kept]
+        self._ink = self._ink[kept]
+        self._hashes, self._hashed = marks[kept, 1].sort(stable=True)
+        self._lengths = self._ink.square().sum((1, 2))
         self._faintest = float(_energies(self._ink[1:] - self._ink[0]).min())
 
     def match(self, ink: Tensor) -> tuple[Tensor, Tensor]:
         """The nearest entity for each panel, and whether the panel clearly shows it."""
-        seen, flat = self._cut(ink), self._ink.flatten(1)
-        lengths = flat.square().sum(1)
+        seen = self._cut(ink)
+        # Most panels that are judged came from the task, and are copies of a sprite.
+        hashes = _hashes(seen)
+        places = torch.searchsorted(self._hashes, hashes).clamp(max=len(self._hashes) - 1)
+        best, sure = self._hashed[places], self._hashes[places] == hashes
+        if (others := ~sure).any():
+            best[others], sure[others] = self._search(seen[others])
+        return self._entities[best], sure
+
+    def _search(self, seen: Tensor) -> tuple[Tensor, Tensor]:
+        flat, lengths = self._ink.flatten(1), self._lengths
         distances = torch.addmm(lengths, seen.flatten(1), flat.T, alpha=-2)  # squared, less a term
         least, best = distances.min(1)
         winners, inverse = best.unique(return_inverse=True)
-        gaps = (torch.addmm(lengths, flat[winners], flat.T, alpha=-2) + lengths[winners, None])[
-            inverse
-        ]
-        along = (1 - (distances - least[:, None]) / gaps) / 2  # from the best towards each other
+        gaps = torch.addmm(lengths, flat[winners], flat.T, alpha=-2) + lengths[winners, None]
+        # The share of the way from the best towards each other sprite.
+        along = (1 - (distances - least[:, None]) / gaps[inverse]) / 2
         rivals = self._looks != self._looks[best, None]
         decided = ~((along > DOUBT) & rivals).any(1)
-        return self._entities[best], decided & _resembles(seen, self._ink[best], self._faintest)
+        return best, decided & _resembles(seen, self._ink[best], self._faintest)
 
     def _cut(self, ink: Tensor) -> Tensor:
         return ink[:, *self._window] * self._visible[self._window]
+
+
+def _hashes(ink: Tensor) -> Tensor:
+    values = ink.flatten(1)
+    return hash_images(F.pad(values, (0, values.shape[1] % 2)).view(torch.uint8))
 
 
 def _resembles(ink: Tensor, model: Tensor, floor: float) -> Tensor:
