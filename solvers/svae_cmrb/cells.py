@@ -65,10 +65,10 @@ def _grid(*starts: int) -> tuple[tuple[int, int], ...]:
 LAYOUTS = {
     "center": (Part("centre", "center", _grid(0), 160),),
     "2x2": (Part("grid", "2x2", _grid(0, 80), 80),),
-    "3x3": (Part("grid", "3x3", _grid(0, 54, 107), 53),),
+    "3x3": (Part("grid", "3x3", _grid(0, 55, 107), 53),),
     "lr": (Part("left", "lr", ((40, 0),), 80), Part("right", "lr", ((40, 80),), 80)),
     "ud": (Part("upper", "ud", ((0, 40),), 80), Part("lower", "ud", ((80, 40),), 80)),
-    "oic": (Part("outer", "oic-outer", _grid(0), 160, True), Part("inner", "oic", _grid(54), 53)),
+    "oic": (Part("outer", "oic-outer", _grid(0), 160, True), Part("inner", "oic", _grid(55), 53)),
     "oig": (
         Part("outer", "oig-outer", _grid(0), 160, True),
         Part("inner", "oig", _grid(55, 80), 25),

@@ -13,9 +13,8 @@ def imagine(forecast: Forecast, cells: int, rng: torch.Generator | None) -> Obje
     occupied = [cell for cell in range(cells) if mask >> cell & 1]
     count = values.get("count", len(occupied))
     if count != len(occupied) or (rng and cells > 1 and "position" not in values):
-        occupied = (torch.randperm(cells, generator=rng).tolist() if rng else list(range(cells)))[
-            :count
-        ]
+        order = torch.randperm(cells, generator=rng).tolist() if rng else list(range(cells))
+        occupied = order[:count]
 
     objects = [[EMPTY] * 4 for _ in range(cells)]
     models = eighth.objects or [[levels[0] for levels in LEVELS]]
@@ -25,7 +24,6 @@ def imagine(forecast: Forecast, cells: int, rng: torch.Generator | None) -> Obje
             if name in values:
                 objects[cell][at] = values[name]
             elif rng and at not in forecast.lasting and name not in forecast.uniform:
-                objects[cell][at] = LEVELS[at][
-                    int(torch.randint(len(LEVELS[at]), (), generator=rng))
-                ]
+                pick = torch.randint(len(LEVELS[at]), (), generator=rng)
+                objects[cell][at] = LEVELS[at][int(pick)]
     return objects

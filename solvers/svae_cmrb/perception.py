@@ -1,6 +1,7 @@
 """Between pixels and objects, in both directions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import cast
 
 import torch
@@ -23,12 +24,7 @@ class Perception(nn.Module):
         parts = {
             part.reader(self.shared): part for name in configurations for part in LAYOUTS[name]
         }
-        self.vaes = nn.ModuleDict(
-            {
-                name: SemanticVae(settings, part.crop_side(settings.enlarge))
-                for name, part in parts.items()
-            }
-        )
+        self.vaes = nn.ModuleDict({name: _vae(settings, part) for name, part in parts.items()})
 
     def vae(self, part: Part) -> SemanticVae:
         return cast(SemanticVae, self.vaes[part.reader(self.shared)])
@@ -67,3 +63,10 @@ class Perception(nn.Module):
         vae = self.vae(part)
         code = vae.read(part.cut(panels, None, vae.side).flatten(0, 1))
         return semantics.from_code(code, len(part.corners) > 1).unflatten(0, (len(panels), -1))
+
+
+def _vae(settings: SvaeSettings, part: Part) -> SemanticVae:
+    # An outer shape is always white. Its type would be read from the exact greys of its edges,
+    # which depend on the version of OpenCV that drew it.
+    own = replace(settings, greys=0) if part.hollow else settings
+    return SemanticVae(own, part.crop_side(settings.enlarge))

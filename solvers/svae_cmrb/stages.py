@@ -91,13 +91,9 @@ class MapLearning:
 
     @torch.no_grad()
     def step(self, batch: Batch, index: int) -> Terms:
-        perception, rows = (
-            self.model.perception,
-            torch.arange(len(batch), device=batch.answer.device),
-        )
-        complete = torch.cat(
-            [batch.images[:, :8], batch.images[rows, 8 + batch.answer, None]], dim=1
-        )
+        perception = self.model.perception
+        rows = torch.arange(len(batch), device=batch.answer.device)
+        complete = torch.cat([batch.images[:, :8], batch.images[rows, 8 + batch.answer, None]], 1)
         read = perception.eval()(complete / 255)
         perception.train()
         # In a grid an attribute may be noise, so single objects teach these maps if there are any.

@@ -10,7 +10,7 @@ from rpmbench import UserError
 from rpmbench.data import open_dataset
 from rpmbench.registry import registry
 from rpmbench.solvers.svae_cmrb import designed, semantics
-from rpmbench.solvers.svae_cmrb.cells import LAYOUTS
+from rpmbench.solvers.svae_cmrb.cells import LAYOUTS, spans
 from rpmbench.solvers.svae_cmrb.maps import LearnedMaps
 from rpmbench.solvers.svae_cmrb.model import SvaeModel
 from rpmbench.solvers.svae_cmrb.reasoning import Reasoner, Summary
@@ -182,3 +182,23 @@ def test_editing_changes_one_attribute_of_one_object():
     )
     with pytest.raises(UserError, match="from 0 to 5"):
         model.edit(torch.ones(160, 160), size=6)
+
+
+def test_an_object_looks_the_same_in_every_cell_that_shares_a_vae():
+    looks = {}
+    for name, configuration in CONFIGURATIONS.items():
+        for part, span in spans(name):
+            for cell in range(len(part.corners)):
+                objects = torch.full((1, configuration.spans[-1].stop, 4), -1, dtype=torch.int8)
+                objects[0, span.start + cell] = torch.tensor([1, 3, 0, 2])
+                crop = part.cut(draw_panels(configuration, objects), None, part.side)[0, cell]
+                inside = crop[1:, 1:]  # a divider may run along an edge
+                assert torch.equal(inside, looks.setdefault(part.reader(True), inside)), name
+    assert len(looks) == 5
+
+
+def test_outer_shapes_are_not_read_by_the_exact_greys_of_their_edges():
+    perception = SvaeModel(QUICK, ["oic"]).perception
+    outer, inner = map(perception.vae, LAYOUTS["oic"])
+    assert outer.greys is None
+    assert inner.greys is not None
