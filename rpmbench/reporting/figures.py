@@ -1,6 +1,7 @@
 """Plots. They use no global state, so they work without a screen and beside a notebook's."""
 
 from collections.abc import Mapping, Sequence
+from math import ceil
 from textwrap import fill
 
 import xarray as xr
@@ -33,7 +34,14 @@ def similarity_figure(heatmap: Heatmap, patterns: xr.Dataset) -> Figure:
 
 def curves_figure(experiments: Mapping[str, Sequence[xr.Dataset]]) -> Figure:
     """Each experiment has a colour, and a line for each of its seeds."""
-    figure = Figure((12, 3.4 + 0.15 * len(experiments)), layout="constrained")
+    # A leading underscore would hide a name.
+    names = [f" {_literal(fill(name, 70, max_lines=3))}" for name in experiments]
+    heights = [0.25 + 0.17 * name.count("\n") for name in names]  # in inches
+    half = ceil(len(names) / 2)
+    below = 0.7 + max(sum(heights[:half]), sum(heights[half:]))
+    figure = Figure((12, height := 2.9 + below))
+    # Margins are set here, as a layout engine would draw it all twice.
+    figure.subplots_adjust(left=0.06, right=0.985, bottom=below / height, top=0.97, wspace=0.22)
     plots = {
         ("step", "loss_choice"): ("step", "choice loss"),
         ("step", "val_accuracy"): ("step", "validation accuracy"),
@@ -50,8 +58,5 @@ def curves_figure(experiments: Mapping[str, Sequence[xr.Dataset]]) -> Figure:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
     keys = [Line2D([], [], color=palette(at)) for at in range(len(experiments))]
-    names = [
-        f" {_literal(fill(name, 70, max_lines=3))}" for name in experiments
-    ]  # a leading underscore would hide one
-    figure.legend(keys, names, loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(keys, names, loc="lower center", ncols=2, frameon=False)
     return figure
