@@ -111,9 +111,8 @@ def main() -> None:
 def run(as_json: bool, **options: Any) -> None:
     """Train a solver, score it, and store the result."""
     result = rpmbench.run(**_given(options))
-    if (
-        os.environ.get("RANK", "0") == "0" or "TORCHELASTIC_RUN_ID" not in os.environ
-    ):  # one rank prints
+    is_first_rank = os.environ.get("RANK", "0") == "0" or "TORCHELASTIC_RUN_ID" not in os.environ
+    if is_first_rank:
         _show(result, as_json)
 
 

@@ -50,9 +50,12 @@ def precision(name: str, device: torch.device) -> Precision:
     return "fp32"
 
 
-def seed_all(device: torch.device, *entropy: int) -> None:
+def mixed_seed(*entropy: int) -> int:
+    return int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
+
+
+def seed_all(device: torch.device, seed: int) -> None:
     """Seed each generator that a plugin may draw from. `torch.manual_seed` is many times slower."""
-    seed = int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
     random.seed(seed)
     np.random.seed(divmod(seed, 2**32))
     torch.default_generator.manual_seed(seed)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -104,16 +103,14 @@ class Experiment:
 
     def build(self, seed: int) -> Learner:
         """The untrained model with its objectives, on the CPU, so that any device starts alike."""
-        import numpy as np
         import torch
 
+        from .devices import seed_all
         from .nn import as_model
         from .nn.probe import probed_shape
         from .training import Learner
 
-        torch.manual_seed(seed)
-        random.seed(seed)
-        np.random.seed(divmod(seed, 2**32))
+        seed_all(torch.device("cpu"), seed)
         model = as_model(self.solver.build(self.settings["solver"], self.task.info, self.needs))
         modules = {}
         if self.stack:
@@ -147,6 +144,5 @@ class Experiment:
 
 
 def _code(*plugins: Plugin) -> str:
-    return code_digest(["rpmbench.training", *(name for one in plugins for name in one.modules)])[
-        :6
-    ]
+    modules = [name for one in plugins for name in one.modules]
+    return code_digest(["rpmbench.training", *modules])[:6]

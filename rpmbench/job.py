@@ -42,13 +42,13 @@ class Job:
         task: str,
         store: Store,
         *,
-        data: PathLike | None = None,
-        preset: str = "quick",
-        seed: int = 0,
+        data: PathLike | None,
+        preset: str,
+        seed: int,
+        init: PathLike | Result | None,
+        set: Mapping[str, Any] | None,
+        recipe: str,
         steps: int | None = None,
-        init: PathLike | Result | None = None,
-        set: Mapping[str, Any] | None = None,
-        recipe: str = "own",
         open_data: Callable[..., Dataset] = open_dataset,
     ) -> Self:
         experiment = Experiment.named(solver, objective, task, preset, recipe)
@@ -105,11 +105,8 @@ class Job:
 
     def announce(self, device: torch.device) -> None:
         experiment, learner = self.experiment, self.learner
-        solver, plan, extra = (
-            experiment.solver,
-            experiment.recipe,
-            count_weights(learner.objectives),
-        )
+        solver, plan = experiment.solver, experiment.recipe
+        extra = count_weights(learner.objectives)
         facts = {
             "data": self.dataset.describe(),
             "preset": f"{experiment.preset}{PRESET_NOTES.get(experiment.preset, '')}: "

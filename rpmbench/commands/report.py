@@ -22,7 +22,7 @@ from ..reporting.figures import curves_figure, similarity_figure
 from ..reporting.gallery import mistakes
 from ..reporting.layout import Panel
 from ..reporting.measures import METRICS
-from ..reporting.selection import Patterns, chosen
+from ..reporting.selection import Filters, Patterns
 from ..result import Generation, Heatmap, Result, Summary
 from ..store import DEFAULT, Store, leaving_out_damage
 from .table import tabulated
@@ -60,21 +60,12 @@ def report(
 ) -> Path:
     """Heatmaps and drawn answers appear for the runs that `heatmap` and `generate` were run on."""
     file, opened = out_file(out, ".html"), Store(store)
-    filters = {
-        "solver": solver,
-        "objective": objective,
-        "task": task,
-        "preset": preset,
-        "data": data,
-    }
     summaries = opened.summaries()
-    results = chosen(summaries, **filters)
+    results = Filters(solver, objective, task, preset, data).choose(summaries)
     if not results:
         raise UserError(f"No results in {opened.path} match.")
     tables = [
-        panel
-        for metric in METRICS
-        for panel in tabulated(summaries, metric, None, False, **filters).panels()
+        panel for metric in METRICS for panel in tabulated(results, summaries, metric).panels()
     ]
     by_task: dict[str, list[Result]] = defaultdict(list)
     for result in results:
@@ -99,7 +90,7 @@ def report(
 def _chapter(
     store: Store, title: str, results: list[Result], summaries: Sequence[Summary]
 ) -> Chapter:
-    rules = tabulated(results, by="rule")
+    rules = tabulated(results, results, by="rule")
     for at, row in enumerate(rules):  # the chapter's title already names the task
         rules[at] = replace(row, task="")
     chapter = Chapter(title, rules.panels())
@@ -134,9 +125,8 @@ def _chapter(
                 Picture(_address(one.picture), one.caption)
                 for one in mistakes(store, run, MISTAKES)
             ]
-            chapter.pictures[
-                f"Mistakes of {names[run.id]} (green: the answer; red: its choice)"
-            ] = wrong
+            heading = f"Mistakes of {names[run.id]} (green: the answer; red: its choice)"
+            chapter.pictures[heading] = wrong
         except UserError as error:
             chapter.remarks.append(f"The mistakes of run {run.id} cannot be shown. {error}")
     return chapter

@@ -43,8 +43,19 @@ def run(
     on, results = devices.choose(device), Store(store)
     exactness = devices.precision(precision, on)
     with ranks.together(on):
-        options = {"data": data, "preset": preset, "seed": seed, "steps": steps, "init": init}
-        job = Job.prepare(solver, objective, task, results, set=set, recipe=recipe, **options)  # type: ignore[arg-type]
+        job = Job.prepare(
+            solver,
+            objective,
+            task,
+            results,
+            data=data,
+            preset=preset,
+            seed=seed,
+            steps=steps,
+            init=init,
+            set=set,
+            recipe=recipe,
+        )
         job.learner.precision = exactness
         workspace = results.workspace(job.id)
         with ExitStack() as held:
@@ -59,10 +70,11 @@ def run(
 def _claim(job: Job, results: Store, device: torch.device, held: ExitStack) -> Result | None:
     """The run if it is finished. Otherwise this process now holds the right to train it."""
     workspace = results.workspace(job.id)
-    if not results.get(job.id):
+    if not (finished := results.get(job.id)):
         results.check_writable()
         held.enter_context(workspace.locked())
-    if finished := results.get(job.id):  # perhaps by the process that held the lock
+        finished = results.get(job.id)  # by the process that held the lock
+    if finished:
         say(f"Run {job.id} is already in {results.path}.")
         return finished
     job.announce(device)

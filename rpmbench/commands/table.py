@@ -12,8 +12,8 @@ from ..reporting.layout import Panel, panels
 from ..reporting.measures import BREAKDOWNS, METRICS, conditions
 from ..reporting.published import figures, published_rows
 from ..reporting.rows import Row, rows_of, task_means
-from ..reporting.selection import Patterns, chosen, matches
-from ..result import Summary
+from ..reporting.selection import Filters, Patterns, matches
+from ..result import Result, Summary
 from ..store import DEFAULT, Store
 
 
@@ -55,16 +55,9 @@ def table(
     """Only seeds are averaged, and tasks if `average` asks: never settings, data or code."""
     if select not in (None, "val"):
         raise unknown("--select", select, ["val"])
-    filters = {
-        "solver": solver,
-        "objective": objective,
-        "task": task,
-        "preset": preset,
-        "data": data,
-    }
     summaries = Store(store).summaries()
-    rows = tabulated(summaries, metric, by, select is not None, **filters)
-    results = chosen(summaries, **filters)
+    results = Filters(solver, objective, task, preset, data).choose(summaries)
+    rows = tabulated(results, summaries, metric, by, select is not None)
     if average:
         means = list(task_means(rows))
         rows += means
@@ -84,15 +77,15 @@ def table(
 
 
 def tabulated(
+    results: Sequence[Result],
     summaries: Sequence[Summary],
     metric: str = "accuracy",
     by: str | None = None,
     select: bool = False,
-    **filters: Patterns,
 ) -> Table:
+    """Of `results`. Their generations, and those generations' verifiers, are among `summaries`."""
     if metric not in METRICS:
         raise unknown("metric", metric, METRICS)
-    results = chosen(summaries, **filters)
     if results and by not in (None, *BREAKDOWNS) and not any(by in one.settings for one in results):
         raise unknown("--by", by, {*BREAKDOWNS, *(key for one in results for key in one.settings)})
     rows = [

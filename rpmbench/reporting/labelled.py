@@ -10,7 +10,7 @@ from ..interfaces import PathLike
 from ..result import Result
 from ..settings import spell
 from ..store import DEFAULT, Store, leaving_out_damage
-from .selection import Patterns, chosen
+from .selection import Filters, Patterns
 
 LABELS = (
     "solver",
@@ -47,14 +47,7 @@ def load_results(
     With `puzzles`, also each scored puzzle's credit, scores and labels. They must be the same ones.
     """
     opened = Store(store)
-    filters = {
-        "solver": solver,
-        "objective": objective,
-        "task": task,
-        "preset": preset,
-        "data": data,
-    }
-    results = chosen(opened.summaries(), **filters)
+    results = Filters(solver, objective, task, preset, data).choose(opened.summaries())
     scored = _scored(opened, results) if puzzles else {}
     results = [one for one in results if one.id in scored or not puzzles]
 

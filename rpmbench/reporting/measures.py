@@ -34,10 +34,8 @@ def conditions(
     for result in results if metric != "verifier" else ():
         machine = "on {processes} × {hardware}, {precision}".format(**result.environment)
         found[machine if metric == "time" else ""][0].append(result)
-    wanted, runs = (
-        {one.id for one in results},
-        {one.id: one for one in summaries if isinstance(one, Result)},
-    )
+    wanted = {one.id for one in results}
+    runs = {one.id: one for one in summaries if isinstance(one, Result)}
     for one in summaries:
         if isinstance(one, Generation) and one.run in wanted:
             if metric == "generation":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from ..result import Result, Summary
 
@@ -15,13 +16,22 @@ def matches(name: str, patterns: Patterns) -> bool:
     return any(name == one.strip() or fnmatchcase(name, one.strip()) for one in wanted)
 
 
-def chosen(summaries: Iterable[Summary], **filters: Patterns) -> list[Result]:
-    """The runs and evaluations whose fields match, without the verifiers."""
-    given = {field: patterns for field, patterns in filters.items() if patterns is not None}
-    return [
-        one
-        for one in summaries
-        if isinstance(one, Result)
-        and not one.auxiliary
-        and all(matches(getattr(one, field), patterns) for field, patterns in given.items())
-    ]
+class Filters(NamedTuple):
+    """Each is for the field of a `Result` that has its name."""
+
+    solver: Patterns
+    objective: Patterns
+    task: Patterns
+    preset: Patterns
+    data: Patterns
+
+    def choose(self, summaries: Iterable[Summary]) -> list[Result]:
+        """The runs and evaluations that match, without the verifiers."""
+        given = {field: wanted for field, wanted in self._asdict().items() if wanted is not None}
+        return [
+            one
+            for one in summaries
+            if isinstance(one, Result)
+            and not one.auxiliary
+            and all(matches(getattr(one, field), wanted) for field, wanted in given.items())
+        ]

@@ -136,7 +136,8 @@ class Loop:
         if index == 0:
             history.chosen_accuracy = -math.inf
         # So a checkpoint needs no random state, and suits any device and number of ranks.
-        devices.seed_all(self._feed.device, self._feed.seed, history.step, ranks.rank())
+        seed = devices.mixed_seed(self._feed.seed, history.step, ranks.rank())
+        devices.seed_all(self._feed.device, seed)
         values = stage.step(batch, index)
         self._meter.add(values)
         self._recent.add(values)
