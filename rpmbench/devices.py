@@ -75,11 +75,15 @@ def full_precision() -> Iterator[None]:
 
 
 @contextmanager
-def explaining_memory() -> Iterator[None]:
+def explaining_failures() -> Iterator[None]:
     try:
         yield
     except torch.OutOfMemoryError:
         raise UserError("The GPU ran out of memory. Try a smaller train.micro_batch.") from None
+    except RuntimeError as error:
+        if "bfloat16" in str(error).lower():
+            error.add_note("Training is under bf16 autocast here. --precision fp32 turns that off.")
+        raise
 
 
 def hardware(device: torch.device) -> str:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from .errors import UserError, unknown
-from .identity import code_digest
-from .interfaces import SUPERVISIONS, Needs, Objective, Plugin, Preset, Recipe, Solver, Task
+from .identity import code_digest, digest
+from .interfaces import SUPERVISIONS, Needs, Objective, Preset, Recipe, Solver, Task
 from .registry import registry
 from .result import Result
 from .settings import Owners, difference, override, restore
@@ -56,6 +58,11 @@ class Experiment:
     @classmethod
     def of(cls, run: Result) -> Self:
         """As it was for a stored run."""
+        if run.source and not Path(file := run.source.rpartition(":")[0]).is_file():
+            raise UserError(
+                f"Run {run.id} needs its solver's file, {file}. If that has moved, repeat the "
+                f"run with the new path and `--init {run.id} --steps 0`, and use the new run."
+            )
         fresh = cls.named(
             run.source or run.solver, run.objective, run.train_task, run.preset, run.recipe
         )
@@ -94,12 +101,23 @@ class Experiment:
             spare=any(part.spare for part in parts),
         )
 
+    @property
+    def source(self) -> str | None:
+        return self.solver.script.source if self.solver.script else None
+
     def code(self) -> str:
-        """A hash of all the code that decides the result."""
-        return _code(self.solver, *self.stack, self.task)
+        """A hash of all the code that decides the result, and of the files that `build` read."""
+        return self._code(self.task.modules)
 
     def model_code(self) -> str:
-        return _code(self.solver, *self.stack)
+        return self._code([])
+
+    def _code(self, task_modules: list[str]) -> str:
+        modules = [name for one in (self.solver, *self.stack) for name in one.modules]
+        script = self.solver.script
+        modules += [script.module] if script else []
+        sources = code_digest(["rpmbench.training", *modules, *task_modules])
+        return digest(sources, sorted(script.inputs.hashes) if script else [])[:6]
 
     def build(self, seed: int) -> Learner:
         """The untrained model with its objectives, on the CPU, so that any device starts alike."""
@@ -111,7 +129,9 @@ class Experiment:
         from .training import Learner
 
         seed_all(torch.device("cpu"), seed)
-        model = as_model(self.solver.build(self.settings["solver"], self.task.info, self.needs))
+        with self.solver.script.inputs.watched() if self.solver.script else nullcontext():
+            module = self.solver.build(self.settings["solver"], self.task.info, self.needs)
+        model = as_model(module)
         modules = {}
         if self.stack:
             shape = probed_shape(model, self.solver.name, "patterns" in self.needs.features)
@@ -141,8 +161,3 @@ class Experiment:
                     f"{part.name} learns from {part.needs.supervision}, "
                     f"which the task {self.task.name} does not label."
                 )
-
-
-def _code(*plugins: Plugin) -> str:
-    modules = [name for one in plugins for name in one.modules]
-    return code_digest(["rpmbench.training", *modules])[:6]

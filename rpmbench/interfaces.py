@@ -15,6 +15,7 @@ from .errors import UserError
 if TYPE_CHECKING:
     from .data import Generator, Judge, Reader
     from .nn import Model, ObjectiveModule, TokenShape
+    from .scripts import Script
     from .training import Learner, Stage
 
 Split = Literal["train", "val", "test"]
@@ -161,7 +162,7 @@ class Solver(Plugin, ABC):
 
     features: frozenset[str] = frozenset()  # what its model offers to objectives
     presets: tuple[Preset, ...] = PRESETS
-    source: str | None = None  # "path/to/file.py:ClassName", if it was loaded that way
+    script: Script | None = None  # if it was loaded from a file
 
     def preset(self, preset: Preset, task: TaskInfo) -> tuple[Any, Recipe]:
         """Its `solver.*` settings, as a frozen dataclass, and its `train.*` settings."""

@@ -13,7 +13,7 @@ from .data import Dataset, open_dataset
 from .errors import UserError, check_range
 from .experiment import Experiment
 from .identity import digest
-from .interfaces import SPLITS, SUPERVISIONS, PathLike, Supervision
+from .interfaces import SPLITS, SUPERVISIONS, PathLike, Recipe, Supervision
 from .progress import say
 from .result import Result
 from .settings import flatten, spell
@@ -32,7 +32,8 @@ class Job:
     learner: Learner
     dataset: Dataset
     start: Start | None
-    code: str
+    code: str  # both are hashed now, as the files may be edited during the run
+    model_code: str
 
     @classmethod
     def prepare(
@@ -52,6 +53,8 @@ class Job:
         open_data: Callable[..., Dataset] = open_dataset,
     ) -> Self:
         experiment = Experiment.named(solver, objective, task, preset, recipe)
+        if experiment.defaults["train"] == Recipe():  # it has no other, and tables should say so
+            recipe = "common"
         if data is not None:
             experiment = experiment.on_files()
         budget = {} if steps is None else {"train.steps": steps}
@@ -61,7 +64,8 @@ class Job:
         seed = operator.index(seed)  # it may be numpy's
         check_range("--seed", seed, 0, 2**63 - 1)
 
-        learner, code = experiment.build(seed), experiment.code()
+        learner = experiment.build(seed)
+        codes = experiment.code(), experiment.model_code()
         start = None if init is None else Start.find(init, store)
         if start:
             start.load_into(learner)
@@ -71,7 +75,7 @@ class Job:
         settings, pixels = experiment.settings["task"], learner.model.pixels
         dataset = open_data(experiment.task, settings, data, pixels, SPLITS, objects)
         dataset.check_finite("val", "test")
-        return cls(experiment, recipe, seed, learner, dataset, start, code)
+        return cls(experiment, recipe, seed, learner, dataset, start, *codes)
 
     @cached_property
     def definition(self) -> dict[str, Any]:
@@ -92,7 +96,10 @@ class Job:
     def stem(self) -> str:
         """The part of its id that stands for the experiment, whatever the code."""
         start = self.start and self.start.key
-        return digest(self.definition, self.dataset.fingerprint("test"), start)[:10]
+        # A solver without settings may still take its sizes from somewhere, such as os.environ.
+        sizes = [weight.numel() for weight in self.learner.model.parameters()]
+        own = sizes if self.experiment.source else None
+        return digest(self.definition, self.dataset.fingerprint("test"), start, own)[:10]
 
     @property
     def id(self) -> str:

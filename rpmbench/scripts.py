@@ -4,6 +4,7 @@ import importlib
 import sys
 import traceback
 from copy import copy
+from dataclasses import dataclass
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -11,10 +12,18 @@ from types import ModuleType
 from .adapters import as_solver
 from .errors import UserError, unknown
 from .identity import is_library
+from .inputs import Inputs
 from .interfaces import Solver
 
 _folders: list[str] = []  # those that the last file put on the import path
 _known_before: set[str] = set()  # the modules that were there before it
+
+
+@dataclass(frozen=True)
+class Script:
+    source: str  # "path/to/file.py:ClassName"
+    module: str  # the file's, which may only import the class
+    inputs: Inputs
 
 
 def names_a_file(solver: str) -> bool:
@@ -27,7 +36,9 @@ def solver_from_file(solver: str) -> Solver:
     path = Path(given).expanduser().resolve()
     if not path.is_file():
         raise UserError(f"--solver names the file {path}, which does not exist.")
-    module = _load(path)
+    root, parts = _place(path)
+    with (inputs := Inputs(root)).watched():
+        module = _load(path, root, parts)
     own = [
         key
         for key, value in vars(module).items()
@@ -38,30 +49,29 @@ def solver_from_file(solver: str) -> Solver:
     if not hasattr(module, name):
         raise unknown(f"class in {path.name}:", name, own)
     found = copy(as_solver(getattr(module, name)))
-    found.name, found.source = f"{path.name}:{name}", f"{path}:{name}"
+    found.name = f"{path.name}:{name}"
+    found.script = Script(f"{path}:{name}", module.__name__, inputs)
     return found
 
 
-def _load(path: Path) -> ModuleType:
-    """As Python would run it, with its folder first on the path; or as a part of its package."""
-    _forget_the_last()
+def _place(path: Path) -> tuple[Path, list[str]]:
+    """The folder that holds it or its outermost package, and its dotted name from there."""
     root, parts = path.parent, [path.stem]
     while (root / "__init__.py").exists() and root.name.isidentifier():
         root, parts = root.parent, [root.name, *parts]
-    _folders[:] = dict.fromkeys([str(path.parent), str(root)])
+    return root, parts
+
+
+def _load(path: Path, root: Path, parts: list[str]) -> ModuleType:
+    """As Python would run it, with its folder first on the path; or as a part of its package."""
+    _forget_the_last()
+    _folders[:] = dict.fromkeys([str(root), str(path.parent)])
     sys.path[:0] = _folders
     importlib.invalidate_caches()
-    name = (
-        ".".join(parts) if _is_free(parts, root) else f"rpmbench_file_{path.stem}".replace(".", "_")
-    )
-    spec = spec_from_file_location(name, path)
-    assert spec, "it is a .py file"
-    assert spec.loader
-    sys.modules[name] = module = module_from_spec(spec)
     # Cached bytecode would hide an edit that keeps a file's size and falls in the same second.
     usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        spec.loader.exec_module(module)
+        return _import(path, root, parts)
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         own = [one for one in frames if Path(one.filename).is_relative_to(root)]
@@ -71,15 +81,26 @@ def _load(path: Path) -> ModuleType:
         ) from None
     finally:
         sys.dont_write_bytecode = usual
+
+
+def _import(path: Path, root: Path, parts: list[str]) -> ModuleType:
+    """Under its own name, unless that would displace a module that is in use."""
+    outermost = root / parts[0] / "__init__.py" if parts[1:] else path
+    found = all(map(str.isidentifier, parts)) and _origin(parts[0]) == outermost
+    if found and ".".join(parts) not in sys.modules:
+        return importlib.import_module(".".join(parts))
+    alias = f"rpmbench_file_{path.stem}".replace(".", "_")
+    spec = spec_from_file_location(".".join([*parts[:-1], alias]) if found else alias, path)
+    assert spec, "it is a .py file"
+    assert spec.loader
+    sys.modules[spec.name] = module = module_from_spec(spec)
+    spec.loader.exec_module(module)
     return module
 
 
-def _is_free(parts: list[str], root: Path) -> bool:
-    """Whether its own name can be had without displacing a module that is in use."""
-    if not all(map(str.isidentifier, parts)) or ".".join(parts) in sys.modules:
-        return False
-    spec = find_spec(parts[0])
-    return bool(spec and spec.origin and Path(spec.origin).is_relative_to(root))
+def _origin(name: str) -> Path | None:
+    spec = sys.modules[name].__spec__ if name in sys.modules else find_spec(name)
+    return Path(spec.origin).resolve() if spec and spec.origin else None
 
 
 def _forget_the_last() -> None:

@@ -45,11 +45,12 @@ class Start:
     def _of_run(cls, name: str, store: Store) -> Self:
         run = store.find_run(name)
         stored = store.load(run.id, "model")
-        changes = (
-            f"{key}={spell(one)}" for key, one in run.changed.items() if not key.startswith("task.")
-        )
+        changes = " ".join(f"{key}={spell(one)}" for key, one in sorted(run.changed.items()))
+        earlier = f"itself started from {run.lineage['about']}" if run.lineage else ""
+        data = "exported files" if run.train_exported else run.train_data
+        facts = ", ".join(filter(None, [run.preset, data, changes, earlier]))
         lineage = {
-            "about": " ".join([f"{run.solver} with {run.objective}", *changes]),
+            "about": f"{run.solver} with {run.objective} ({facts})",
             "task": run.train_task,
             "hash": digest(run.settings, run.code, run.train_fingerprint, run.lineage)[:6],
         }

@@ -89,6 +89,7 @@ class Exam:
             "option order": self.equivariant,
             "save and load": self.reloads,
             "other options": self.compares_options,
+            "bf16": self.autocasts,
         }.items()
         for objective in registry().objectives:
             if not (objective.empty or objective.verifies_with):
@@ -163,6 +164,15 @@ class Exam:
             "bias. Report it on i-raven or raven-fair."
         )
 
+    def autocasts(self) -> Outcome:
+        if devices.precision("auto", self.device) == "fp32":
+            return "note", "Not tried, as runs on this device train in fp32."
+        try:
+            self._train(3, "bf16")
+        except RuntimeError as error:
+            return "FAILED", f"Runs train under autocast, unless --precision is fp32: {error}"
+        return "ok", "It trains under autocast."
+
     def supports(self, objective: Objective) -> Outcome:
         try:
             experiment = self.experiment.with_objective(objective)
@@ -188,8 +198,9 @@ class Exam:
             return "FAILED", "Options after the eighth change the scores of the first eight."
         return "ok", "Supported."
 
-    def _train(self, steps: int) -> None:
+    def _train(self, steps: int, precision: devices.Precision = "fp32") -> None:
         self.learner = learner = self.experiment.build(0).to(self.device)
+        learner.precision = precision
         learner.static = False  # a CUDA graph could not record these hooks
         for name, weight in learner.model.named_parameters():
             if weight.requires_grad:

@@ -24,7 +24,7 @@ from ..training import watched_batches
 MOST_DRAWS = 64
 
 
-@devices.explaining_memory()
+@devices.explaining_failures()
 def generate(
     run: str | Result,
     *,
@@ -46,7 +46,11 @@ def generate(
     picture = None if out is None else out_file(out, ".png")
     on, results = devices.choose(device), Store(store)
     trained = Trained.open(results, run)
-    artist = trained.learner.to(on).artist()
+    if (artist := trained.learner.to(on).artist()) is None:
+        raise UserError(
+            "This run only learned to choose. To draw answers, train with an objective that can, "
+            "such as --objective world."
+        )
     recipe = trained.experiment.recipe
     if trained.learner.refines and recipe.refine_from == 1 and not trained.result.init:
         raise UserError("It learns to draw in its second phase, and train.refine_from=1 left none.")

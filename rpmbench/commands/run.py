@@ -21,7 +21,7 @@ from ..training import Checkpoints, Feeds, Loop, Point, score, score_split, vali
 from ..workspace import Workspace
 
 
-@devices.explaining_memory()
+@devices.explaining_failures()
 def run(
     solver: str,
     objective: str = "choice",
@@ -113,7 +113,7 @@ def _train(
         id=job.id,
         run=job.id,
         **job.definition,
-        source=experiment.solver.source,
+        source=experiment.source,
         auxiliary=any(one.verifies_with for one in experiment.stack),
         init=start.origin if start else None,
         lineage=start.lineage if start else None,
@@ -121,7 +121,7 @@ def _train(
         changed=experiment.changed,
         parameters=count_weights(learner.model),
         code=job.code,
-        model_code=experiment.model_code(),
+        model_code=job.model_code,
         train_data=dataset.source,
         train_path=dataset.path,
         train_exported=dataset.exported,
@@ -141,6 +141,7 @@ def _train(
         seconds=time.perf_counter() - began + loop.earlier_seconds,
         **records.provenance(device, learner.precision),
     )
+    test.attrs["pixels"] = learner.model.pixels
     seen = torch.cat([feed.trained_on(), *([start.trained_on] if start else [])]).unique()
     curves, model = records.curves(loop.history), records.model(learner, seen)
     return result, {"test": test, "val": val, "curves": curves, "model": model}

@@ -3,11 +3,11 @@
 import shlex
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import devices
 from ..data import Dataset, open_dataset
@@ -55,13 +55,19 @@ def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any
     if not expansion.orders:
         raise UserError("None of these combinations is possible.")
 
+    for verifier in {one.verifier for one in expansion.orders} - {None, "train"}:
+        results.find_run(str(verifier))
+
     planner, pending = Planner(results), []
-    for order in expansion.orders:
+    for asked in expansion.orders:
         try:
-            id, finished = planner.look(order)
+            id, finished, draws = planner.look(asked)
         except Exception as error:
-            done.add(Outcome(order, error=workers.describe(error)))
+            done.add(Outcome(asked, error=workers.describe(error)))
             continue
+        if asked.generate and not draws:
+            say(f"{asked.label} cannot draw answers, and is only trained.")
+        order = replace(asked, generate=asked.generate and draws)
         if finished and not order.generate:
             done.results.append(finished)
         else:
@@ -86,24 +92,29 @@ def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any
     return done
 
 
+class Plan(NamedTuple):
+    id: str | None  # unless it waits for a parent
+    finished: Result | None
+    draws: bool
+
+
 class Planner:
     """Works out each run's id. That imports any files, once and here, before a job needs a GPU."""
 
     def __init__(self, results: Store) -> None:
         self._results = results
         self._open: Callable[..., Dataset] = lru_cache(maxsize=64)(open_dataset)
-        self._known: dict[int, tuple[str | None, Result | None]] = {}
+        self._known: dict[int, Plan] = {}
 
-    def look(self, order: Order) -> tuple[str | None, Result | None]:
-        """Its id, unless it waits for a parent; and its result, if it is finished."""
+    def look(self, order: Order) -> Plan:
         if id(order) not in self._known:
-            parent = self.look(order.parent)[1] if order.parent else None
-            options = {**order.options, **({"init": parent} if parent else {})}
+            parent = self.look(order.parent).finished if order.parent else None
+            options = {"init": parent, **order.options}
             job = Job.prepare(store=self._results, open_data=self._open, **options)
-            if order.generate:
-                job.learner.artist()
-            waits = order.parent and not parent
-            self._known[id(order)] = (None, None) if waits else (job.id, self._results.get(job.id))
+            waits, draws = order.parent and not parent, job.learner.artist() is not None
+            self._known[id(order)] = (
+                Plan(None, None, draws) if waits else Plan(job.id, self._results.get(job.id), draws)
+            )
         return self._known[id(order)]
 
 
@@ -121,7 +132,7 @@ def _commands(
     order: Order, id: str | None, planner: Planner, venue: grid.Venue, trains: bool
 ) -> list[str]:
     where = {"device": venue.device, "store": venue.store}
-    parent = {"init": planner.look(order.parent)[0] or "RUN"} if order.parent else {}
+    parent = {"init": planner.look(order.parent).id or "RUN"} if order.parent else {}
     commands = [order.command(**parent, precision=venue.precision, **where)] if trains else []
     if order.generate:
         flags = {"verifier": order.verifier, **where}

@@ -114,7 +114,7 @@ def _variants(grid: Grid, experiment: Experiment, options: Mapping[str, Any]) ->
     }
     _check_count(prod(map(len, choices.values())) * len(grid.seed))
     data = grid.data and os.path.abspath(grid.data.expanduser())  # noqa: PTH100 (keeps links)
-    solver = experiment.solver.source or options["solver"]
+    solver = experiment.source or options["solver"]
     for values in product(*choices.values()):
         changes = dict(sorted(zip(choices, values, strict=True)))
         experiment.with_settings(changes)  # a bad value stops the sweep before any work

@@ -59,14 +59,9 @@ class Learner(nn.Module):
     def after_step(self, phase: Phase) -> Terms:
         return {name: value for one in self.stack for name, value in one.after_step(phase).items()}
 
-    def artist(self) -> Artist:
-        for artist in (self.model.artist(), *(one.artist(self.network) for one in self.stack)):
-            if artist is not None:
-                return artist
-        raise UserError(
-            "This run only learned to choose. To draw answers, train with an objective that can, "
-            "such as --objective world."
-        )
+    def artist(self) -> Artist | None:
+        artists = (self.model.artist(), *(one.artist(self.network) for one in self.stack))
+        return next((artist for artist in artists if artist is not None), None)
 
     def assess(self, batch: Batch) -> tuple[Tensor, Terms]:
         """The scores, which come from the panels alone, and the objectives' metrics."""

@@ -9,6 +9,8 @@ import torch
 
 import rpmbench
 from rpmbench import UserError
+from rpmbench.devices import precision
+from rpmbench.registry import registry
 from tests.rpmbench.commands.test_run import run, tree
 from tests.rpmbench.training.test_loop import puzzles
 
@@ -46,7 +48,8 @@ def script(tmp_path):
 
 def test_the_example_is_at_most_twenty_lines_and_runs(store):
     assert len(EXAMPLE.read_text().splitlines()) <= 20
-    assert run(store, f"{EXAMPLE}:RowNet", "choice").solver == "my_solver.py:RowNet"
+    result = run(store, f"{EXAMPLE}:RowNet", "choice")
+    assert (result.solver, result.recipe) == ("my_solver.py:RowNet", "common")
 
 
 def test_an_edit_gives_a_new_run_and_a_new_row_even_in_an_imported_module(store, script):
@@ -56,6 +59,63 @@ def test_an_edit_gives_a_new_run_and_a_new_row_even_in_an_imported_module(store,
     assert len({first.id, edited.id, narrower.id}) == 3
     assert narrower.parameters < first.parameters
     assert [row.seeds for row in rpmbench.table(store=store)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "width",
+    [
+        "int(__import__('os').environ['WIDTH'])",
+        "8; RATE = __import__('pathlib').Path(__file__ + '.yaml').read_text()",  # changes no shape
+    ],
+)
+def test_a_change_outside_the_source_gives_a_new_run(store, script, monkeypatch, width):
+    solver, ids = script(width=width), []
+    for value in ("8", "9", "8"):
+        monkeypatch.setenv("WIDTH", value)
+        Path(solver).with_name("layers.py.yaml").write_text(value)
+        ids.append(run(store, solver, "choice").id)
+    assert ids[0] == ids[2] != ids[1]
+    assert len(rpmbench.table(store=store).panels()[0].lines) == 2
+
+
+def test_a_file_that_only_imports_the_class_is_part_of_the_id(store, script):
+    file, ids = Path(script()).with_name("variant.py"), set()
+    for note in (1, 1, 2):
+        file.write_text(f"from net import Net\nNet.note = {note}")
+        ids.add(run(store, f"{file}:Net", "choice").id)
+    assert len(ids) == 2
+
+
+def test_an_edit_during_training_does_not_cost_the_run(store, script, monkeypatch):
+    monkeypatch.setitem(registry().loggers, "editor", lambda **_: script("-scores"))
+    edited_meanwhile = run(store, script(), "choice")
+    assert edited_meanwhile == run(store, script(), "choice")
+
+
+@pytest.mark.parametrize("stem", ["net", "models"])
+def test_a_solver_may_be_part_of_a_package(store, script, stem):
+    folder = Path(script(folder="models")).parent
+    (folder / f"{stem}.py").write_text(SOURCE.format("scores").replace("layers", ".layers"))
+    (folder / "__init__.py").write_text(f"from .{stem} import Net")
+    assert run(store, f"{folder}/{stem}.py:Net", "choice").parameters == 25_729
+
+
+def test_a_run_whose_file_has_moved_says_how_to_go_on(store, script):
+    trained = run(store, script(), "choice")
+    Path(script()).with_name("net.py").unlink()
+    with pytest.raises(UserError, match=f"has moved.*--init {trained.id} --steps 0"):
+        rpmbench.eval(trained, store=store)
+    moved = run(store, script(folder="moved"), "choice", init=trained.id, steps=0)
+    assert rpmbench.eval(moved, store=store).accuracy == trained.accuracy
+
+
+@pytest.mark.skipif(precision("auto", torch.device("cpu")) != "bf16", reason="this CPU has no bf16")
+def test_a_model_that_fails_under_autocast_is_told_the_way_out(store, script, monkeypatch):
+    monkeypatch.setattr("rpmbench.commands.check.BUDGETS", (1,))
+    solver = script("torch.zeros(scores.shape).index_add(1, torch.arange(8), scores)")
+    assert {one.check: one.verdict for one in rpmbench.check(solver)}["bf16"] == "FAILED"
+    with pytest.raises(RuntimeError, match="--precision fp32"):
+        run(store, solver, "choice", device="cpu")
 
 
 def test_two_folders_keep_their_own_modules(store, script):
@@ -125,7 +185,10 @@ def test_a_run_inherits_what_its_start_has_learned_from(store):
     assert tree(store, child)["model"].sizes["context"] == 32
     (row,) = rpmbench.table(store=store, objective="brando")
     assert row.seeds == 2
-    assert re.search("started from dio with diego.* on i-raven-lr", " ".join(row.notes))
+    assert re.search(
+        r"from dio with diego \(quick, generated, .*task.train=.* on i-raven-lr",
+        " ".join(row.notes),
+    )
 
 
 @pytest.mark.parametrize(
@@ -167,9 +230,9 @@ def test_loading_a_run_whose_code_was_edited_says_so(store, script, capsys):
 def test_a_token_network_is_held_to_its_promises(tmp_path, monkeypatch, old, new, message):
     monkeypatch.setattr("rpmbench.commands.check.BUDGETS", (1,))
     source = (EXAMPLE.parent / "plugin/rpmbench_example/network.py").read_text()
-    (tmp_path / "mine.py").write_text(
+    (tmp_path / "promising.py").write_text(
         source.replace("self, width", "self, width=8").replace(old, new)
     )
-    findings = {one.check: one for one in rpmbench.check(f"{tmp_path}/mine.py:RowsNetwork")}
+    findings = {one.check: one for one in rpmbench.check(f"{tmp_path}/promising.py:RowsNetwork")}
     assert findings["with diego"].verdict == "FAILED"
     assert message in findings["with diego"].detail

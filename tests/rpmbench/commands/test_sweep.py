@@ -77,6 +77,15 @@ def test_runs_that_share_a_start_train_it_once_and_can_end_with_generate(store, 
     assert (len(done.generations), done.failures) == (2, {})
 
 
+def test_runs_that_cannot_draw_are_still_trained_and_a_verifier_must_exist(store):
+    options = {"solver": "dio", "objective": "choice,world", "task": "raven-lr", "store": store}
+    planned = rpmbench.sweep(**options, generate=True, dry_run=True)
+    assert [one.split()[1] for one in planned.commands] == ["run", "run", "generate"]
+    assert not planned.failures
+    with pytest.raises(UserError, match="no runs"):
+        rpmbench.sweep(**options, verifier="nosuch")
+
+
 def test_a_failure_gives_a_non_zero_exit(store, tmp_path):
     arguments = [
         "sweep",
