@@ -71,6 +71,7 @@ def calls(folder: Path) -> Iterator[Call]:
         yield "table", size, lambda path=path: {"store": path}
     for size in ("10 runs", "10,000 runs"):
         yield "runs", size, lambda size=size: {"store": stores[size]}
+        yield "load_results", size, lambda size=size: {"store": stores[size]}
     yield "table", "1,000 runs, by rule", lambda: {"store": stores["1,000 runs"], "by": "rule"}
     yield "report", "5 runs", lambda: {"store": store, "out": fresh(".html")}
     yield (
@@ -98,10 +99,10 @@ def calls(folder: Path) -> Iterator[Call]:
         own = {"solver": "dio", "task": tasks, "seed": "0" if tasks != "*" else "0,1,2,3,4"}
         yield "sweep", f"{size}, dry", lambda own=own: {**own, "dry_run": True, "store": store}
     yield "data show", "1 puzzle", lambda: {"task": "pgm-interpolation", "out": fresh(".png")}
-    for size in (10, 700):
+    for size in (10, 2_100):
         yield (
             "data export",
-            f"{size} puzzles",
+            f"{size:,} puzzles",
             lambda n=size: {"task": "raven", "out": fresh(), "count": n},
         )
 
@@ -150,6 +151,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, silenced():
         for command, size, options in calls(Path(scratch)):
             if not names or command in names:
-                shell = on_command_line(arguments(command, options()))
+                only_python = command == "load_results"
+                shell = None if only_python else on_command_line(arguments(command, options()))
                 rows.append([command, size, shell, in_python(command, options())])
     print(tabulate(rows, ["command", "input", "command line", "Python"], floatfmt=".2f"))

@@ -15,11 +15,13 @@ from ..data import Dataset, Puzzles, hash_images, open_dataset
 from ..errors import check_range
 from ..interfaces import PathLike
 from ..registry import registry
+from ..reporting.measures import wilson
 from ..settings import override
 from ..training import credit, watched_batches
 
 PIXELS = 80
 GENERATED = 10_000  # puzzles of each generated split that are looked at, unless `count` says
+SAMPLED = "Counts are among the puzzles looked at, which are not all. --count looks at more."
 
 Keys = NDArray[np.int64]
 
@@ -28,6 +30,7 @@ Keys = NDArray[np.int64]
 class SplitAudit:
     n: int  # the puzzles that were looked at
     blind_accuracy: float  # of a vote among the options, which never sees the context
+    blind_interval: tuple[float, float]  # 95% binomial
     answers: list[int]  # how often each place holds the answer
     balance: float  # the chance of so uneven a count, if places were drawn fairly
     duplicate_options: int  # puzzles with two options of the same pixels
@@ -40,11 +43,14 @@ class Audit:
     data: str
     splits: dict[str, SplitAudit]
     shared: dict[str, int]  # "A and B": the puzzles of B whose context is also in A
+    other: str | None  # the second dataset
+    sampled: bool  # whether any puzzle was not looked at, so that there may be more of each fault
 
     def __str__(self) -> str:
         facts = {
             "puzzles looked at": "{0.n:,}",
             "blind vote (chance is 12.5%)": "{0.blind_accuracy:.1%}",
+            "its 95% interval": "{0.blind_interval[0]:.1%} to {0.blind_interval[1]:.1%}",
             "answer places are fair: p": "{0.balance:.2g}",
             "puzzles with two equal options": "{0.duplicate_options:,}",
             "with a second copy of the answer": "{0.duplicate_answers:,}",
@@ -52,14 +58,14 @@ class Audit:
         }
         lines = [[name, *map(form.format, self.splits.values())] for name, form in facts.items()]
         shared = [[pair, f"{count:,}"] for pair, count in self.shared.items()]
-        return "\n\n".join(
-            [
-                self.data,
-                tabulate(lines, ["", *self.splits], disable_numparse=True),
-                tabulate(shared, ["contexts shared by", "puzzles"], disable_numparse=True),
-                "The vote is untrained, and so a lower bound. `run --solver blind` learns more.",
-            ]
-        )
+        parts = [
+            self.data + (f"\nThe other is {self.other}" if self.other else ""),
+            tabulate(lines, ["", *self.splits], disable_numparse=True),
+            tabulate(shared, ["contexts shared by", "puzzles"], disable_numparse=True),
+            SAMPLED if self.sampled else "",
+            "The vote is untrained. `run --solver blind` may find more.",
+        ]
+        return "\n\n".join(filter(None, parts))
 
 
 def data_audit(
@@ -89,7 +95,13 @@ def data_audit(
             for split, (_, keys) in ours.items():
                 shared[f"the other's {theirs} and {split}"] = int(np.isin(keys, known).sum())
     splits = {split: audit for split, (audit, _) in ours.items()}
-    return Audit(f"{task}: {dataset.describe()}", splits, shared)
+    sampled = any(
+        len(puzzles) > _most(one, puzzles, count)
+        for one in filter(None, (dataset, other))
+        for puzzles in one.splits.values()
+    )
+    about = f"{other_task or task}: {other.describe()}" if other else None
+    return Audit(f"{task}: {dataset.describe()}", splits, shared, about, sampled)
 
 
 def _open(task: str, data: PathLike | None, changes: Mapping[str, Any]) -> Dataset:
@@ -99,8 +111,11 @@ def _open(task: str, data: PathLike | None, changes: Mapping[str, Any]) -> Datas
 
 
 def _survey(dataset: Dataset, count: int | None) -> dict[str, tuple[SplitAudit, Keys]]:
-    most = count or (GENERATED if dataset.source == "generated" else None)
-    return {name: _look(one, most or len(one)) for name, one in dataset.splits.items()}
+    return {name: _look(one, _most(dataset, one, count)) for name, one in dataset.splits.items()}
+
+
+def _most(dataset: Dataset, puzzles: Puzzles, count: int | None) -> int:
+    return count or (GENERATED if dataset.source == "generated" else len(puzzles))
 
 
 def _look(puzzles: Puzzles, count: int) -> tuple[SplitAudit, Keys]:
@@ -117,6 +132,7 @@ def _look(puzzles: Puzzles, count: int) -> tuple[SplitAudit, Keys]:
     audit = SplitAudit(
         n=len(answer),
         blind_accuracy=float(vote.mean()),
+        blind_interval=wilson(float(vote.mean()), len(vote)),
         answers=places.tolist(),
         balance=float(torch.special.gammaincc(chi_square.new_tensor(7 / 2), chi_square / 2)),
         duplicate_options=int(doubled.sum()),

@@ -12,9 +12,11 @@ from tabulate import tabulate
 
 from ..errors import UserError
 from ..interfaces import SPLITS, PathLike
+from ..reporting.experiments import gather
 from ..reporting.groups import groups
 from ..reporting.text import printable
 from ..result import Result
+from ..settings import spell
 from ..store import DEFAULT, Store
 
 
@@ -70,8 +72,8 @@ def compare(a: str | Result, b: str | Result, *, store: PathLike = DEFAULT) -> C
     one, other = (results.find(each if isinstance(each, str) else each.id) for each in (a, b))
     if (one.fingerprint, one.split) != (other.fingerprint, other.split):
         raise UserError(
-            f"{one.id} ({one.task}, {one.data}) and {other.id} ({other.task}, {other.data}) were "
-            "not scored on the same puzzles. Use `rpmbench eval` to score one on the other's."
+            f"{one.id} ({_scored(one)}) and {other.id} ({_scored(other)}) were not scored on the "
+            "same puzzles. Use `rpmbench eval` to score one on the other's."
         )
     # An evaluation leaves out the puzzles that its run trained on, so the two may not have all.
     ours, theirs = (_puzzles(results, each) for each in (one, other))
@@ -79,16 +81,16 @@ def compare(a: str | Result, b: str | Result, *, store: PathLike = DEFAULT) -> C
     if not len(here):
         raise UserError(f"{one.id} and {other.id} have no scored puzzle in common.")
     ours = ours.isel(puzzle=here)
-    left, right = (
-        ours["correct"].values.astype(float),
-        theirs["correct"].values[there].astype(float),
-    )
+    left = ours["correct"].values.astype(float)
+    right = theirs["correct"].values[there].astype(float)
     masks = groups(ours)["rule"]
     rules = [_difference(name, left[mask], right[mask], len(masks)) for name, mask in masks.items()]
+    names = {each.id: own.full_name for own in gather([one, other]) for each in own.results}
+    first, second = (f"{names.get(each.id, each.task)}; seed {each.seed}" for each in (one, other))
     return Comparison(
         one.id,
         other.id,
-        (_describe(one), _describe(other)),
+        (first, second),
         _difference("all", left, right, 1),
         int((left > right).sum()),
         int((left < right).sum()),
@@ -118,6 +120,6 @@ def _difference(name: str, a: NDArray[Any], b: NDArray[Any], tests: int) -> Diff
     return Difference(name, len(a), float(a.mean()), float(b.mean()), float(gaps.mean()), interval)
 
 
-def _describe(result: Result) -> str:
-    combination = f"{result.solver} with {result.objective} on {result.task}"
-    return f"{combination}, {result.preset}, seed {result.seed}"
+def _scored(result: Result) -> str:
+    changes = (f"{key}={spell(value)}" for key, value in result.task_changed.items())
+    return ", ".join([result.task, result.path or result.data, f"split {result.split}", *changes])

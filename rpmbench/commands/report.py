@@ -17,7 +17,7 @@ from ..interfaces import PathLike
 from ..output import out_file, writing
 from ..picture import draw_answers
 from ..progress import bar
-from ..reporting.experiments import Seeds, gather, task_label
+from ..reporting.experiments import gather, task_label
 from ..reporting.figures import curves_figure, similarity_figure
 from ..reporting.gallery import mistakes
 from ..reporting.layout import Panel
@@ -104,7 +104,7 @@ def _chapter(
     for experiment in runs[:PLOTTED]:
         for run in (one for one in experiment.results[:SEEDS] if one.chosen_step):
             with leaving_out_damage():
-                curves[_name(experiment)].append(
+                curves[experiment.name].append(
                     store.load(run.id, "curves", ["seconds", "val_accuracy", "loss_choice"])
                 )
     if curves:
@@ -112,9 +112,13 @@ def _chapter(
             _address(curves_figure(curves)), "A line for each seed, up to three."
         )
 
-    names = {run.id: f"{_name(one)}, seed {run.seed}" for one in runs for run in one.results}
+    names = {run.id: f"{one.name}, seed {run.seed}" for one in runs for run in one.results}
+    ranks = {id: rank for rank, id in enumerate(names)}
     for kind, heading in ((Heatmap, "Pattern similarity"), (Generation, "Drawn answers")):
         made = [one for one in summaries if isinstance(one, kind) and one.run in names]
+        made.sort(key=lambda one: ranks[one.run])
+        if made[PLOTTED:]:
+            chapter.remarks.append(f"{heading}: the best {PLOTTED} of {len(made):,} on validation.")
         for one in made[:PLOTTED]:
             with leaving_out_damage():
                 chapter.pictures[heading].append(_made_picture(store, one, names[one.run]))
@@ -138,13 +142,6 @@ def _made_picture(store: Store, made: Summary, name: str) -> Picture:
         return Picture(_address(figure), f"{name}. The class: {made.rules}.")
     groups = {group: store.load(made.id, group) for group in store.groups(made.id)}
     return Picture(_address(draw_answers(groups)), f"{name}. {made}")
-
-
-def _name(experiment: Seeds) -> str:
-    run = experiment.first
-    return "; ".join(
-        [f"{run.solver} with {run.objective}, {run.preset}, {run.data}", *experiment.notes]
-    )
 
 
 def _address(picture: Figure | Image.Image) -> str:

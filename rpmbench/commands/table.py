@@ -7,6 +7,7 @@ from ..errors import unknown
 from ..interfaces import PathLike
 from ..progress import say
 from ..reporting.experiments import gather
+from ..reporting.experiments import select as choose_settings
 from ..reporting.formats import FOR_PEOPLE, FOR_PROGRAMS
 from ..reporting.layout import Panel, panels
 from ..reporting.measures import BREAKDOWNS, METRICS, conditions
@@ -15,6 +16,12 @@ from ..reporting.rows import Row, rows_of, task_means
 from ..reporting.selection import Filters, Patterns, matches
 from ..result import Result, Summary
 from ..store import DEFAULT, Store
+
+NEEDS = {
+    "rule": "It needs an objective that learns the rules.",
+    "generation": "It needs `rpmbench generate`, without --greedy.",
+    "verifier": "It needs `rpmbench generate --verifier`, without --greedy.",
+}
 
 
 class Table(list[Row]):
@@ -55,9 +62,12 @@ def table(
     """Only seeds are averaged, and tasks if `average` asks: never settings, data or code."""
     if select not in (None, "val"):
         raise unknown("--select", select, ["val"])
-    summaries = Store(store).summaries()
+    opened = Store(store)
+    summaries = [] if published and not opened.path.exists() else opened.summaries()
     results = Filters(solver, objective, task, preset, data).choose(summaries)
     rows = tabulated(results, summaries, metric, by, select is not None)
+    if results and not rows:
+        say(f"None of the {len(results):,} results has --metric {metric}. {NEEDS.get(metric, '')}")
     if average:
         means = list(task_means(rows))
         rows += means
@@ -88,10 +98,14 @@ def tabulated(
         raise unknown("metric", metric, METRICS)
     if results and by not in (None, *BREAKDOWNS) and not any(by in one.settings for one in results):
         raise unknown("--by", by, {*BREAKDOWNS, *(key for one in results for key in one.settings)})
+    # Among all runs, so that neither a filter nor the metric can change the winner.
+    runs = (one for one in summaries if isinstance(one, Result) and not one.is_evaluation)
+    choices = choose_settings(runs, by) if select else {}
+    results = [one for one in results if one.run not in choices or choices[one.run]]
     rows = [
         replace(row, notes=[*row.notes, condition]) if condition else row
         for condition, (own, drawings) in conditions(results, summaries, metric).items()
-        for experiment in gather(own, by, select)
-        for row in rows_of(experiment, metric, by, drawings)
+        for experiment in gather(own, by, choices)
+        for row in rows_of(experiment, metric, by, drawings, choices)
     ]
     return Table(sorted(rows, key=lambda row: (row.task, row.line)), by)

@@ -1,7 +1,7 @@
 """Sorting results into experiments. Only seeds are ever put together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -18,11 +18,21 @@ class Seeds:
     results: list[Result]  # one for each seed
     notes: tuple[str, ...]  # all that sets it apart from others with the same names
     setting: str | None = None  # its value of the setting that the table is laid out by
-    chosen: str | None = None  # how it was picked on validation
 
     @property
     def first(self) -> Result:
         return self.results[0]
+
+    @property
+    def name(self) -> str:
+        """All that sets it apart on its task."""
+        one = self.first
+        data = one.data if one.data == one.train_data else f"{one.train_data} → {one.data}"
+        return "; ".join([f"{one.solver} with {one.objective}, {one.preset}, {data}", *self.notes])
+
+    @property
+    def full_name(self) -> str:
+        return f"{task_label(self.first)}: {self.name}"
 
 
 def task_label(result: Result) -> str:
@@ -41,21 +51,17 @@ class Key(NamedTuple):
 Found = dict[Key, list[Result]]
 
 
-def gather(results: Iterable[Result], by: str | None = None, select: bool = False) -> list[Seeds]:
+TUNED = ("settings", "parameters", "start")  # the hashes in which rivals on validation differ
+
+
+def gather(
+    results: Iterable[Result], by: str | None = None, selected: Container[str] = ()
+) -> list[Seeds]:
     """`by` names a setting that has columns of its own, and so needs no note.
 
-    With `select`, only the best on validation is kept of those that differ in their settings.
+    Nor do the settings of the runs that were `selected` on validation.
     """
-    found: Found = defaultdict(list)
-    for one in results:
-        setting = spell(one.settings[by]) if by in one.settings else None
-        key = Key(
-            _names(one), _notes(one, by), task_label(one), setting, one.model_code, _hashes(one)
-        )
-        found[key].append(one)
-    found = dict(pair for key, own in found.items() for pair in _by_start(key, own))
-    found, choices = _selected(found, by) if select else (found, {})
-
+    found = _grouped(results, by, selected)
     # A hash is shown only where it differs between rows that would otherwise look the same.
     versions = Counter(row for row, _ in {(key[:2], key.model_code) for key in found})
     twins = {(key[:5], *pair) for key in found for pair in key.hashes}
@@ -66,8 +72,44 @@ def gather(results: Iterable[Result], by: str | None = None, select: bool = Fals
         tags += [f"{kind} {tag}" for kind, tag in key.hashes if variants[key[:5], kind] > 1]
         latest = {one.seed: one for one in sorted(own, key=lambda one: one.finished)}
         seeds = [latest[seed] for seed in sorted(latest)]
-        experiments.append(Seeds(seeds, (*key.notes, *tags), key.setting, choices.get(key)))
+        experiments.append(Seeds(seeds, (*key.notes, *tags), key.setting))
     return experiments
+
+
+def select(runs: Iterable[Result], by: str | None) -> dict[str, str | None]:
+    """For each run, what was chosen if it is the best of its rivals on validation, or else None.
+
+    Rivals differ only in their settings or start, never in their code or data.
+    """
+    found = _grouped(runs, by, ())
+    rivals: dict[Key, list[Key]] = defaultdict(list)
+    for key, own in found.items():
+        rivals[_key(own[0], by, selected=True)].append(key)
+    choices: dict[str, str | None] = {}
+    for common, keys in rivals.items():
+        best = max(keys, key=lambda key: fmean(one.val_accuracy for one in found[key]))
+        about = "; ".join(note for note in best.notes if note not in common.notes) or "the preset"
+        choice = f"{about} (the best of {len(keys)} on validation)"
+        choices |= {one.id: choice if key == best else None for key in keys for one in found[key]}
+    return choices
+
+
+def _grouped(results: Iterable[Result], by: str | None, selected: Container[str]) -> Found:
+    found: Found = defaultdict(list)
+    for one in results:
+        found[_key(one, by, one.run in selected)].append(one)
+    return dict(pair for key, own in found.items() for pair in _by_start(key, own))
+
+
+def _key(result: Result, by: str | None, selected: bool) -> Key:
+    return Key(
+        _names(result),
+        _data_notes(result, by) if selected else _notes(result, by),
+        task_label(result),
+        spell(result.settings[by]) if by in result.settings else None,
+        result.model_code,
+        tuple(pair for pair in _hashes(result) if not (selected and pair[0] in TUNED)),
+    )
 
 
 def _by_start(key: Key, results: list[Result]) -> Iterator[tuple[Key, list[Result]]]:
@@ -78,21 +120,6 @@ def _by_start(key: Key, results: list[Result]) -> Iterator[tuple[Key, list[Resul
     for init in dict.fromkeys(one.init for one in results):
         own = [one for one in results if one.init == init]
         yield key._replace(notes=(*key.notes, f"--init {init}")), own
-
-
-def _selected(found: Found, by: str | None) -> tuple[Found, dict[Key, str]]:
-    """Versions of the code, and sets of data, are never rivals."""
-    rivals: dict[Key, list[Key]] = defaultdict(list)
-    for key, own in found.items():
-        kept = tuple(pair for pair in key.hashes if pair[0] not in ("settings", "start"))
-        rivals[key._replace(notes=_data_notes(own[0], by), hashes=kept)].append(key)
-    winners, choices = {}, {}
-    for common, keys in rivals.items():
-        best = max(keys, key=lambda key: fmean(one.val_accuracy for one in found[key]))
-        winners[common] = found[best]
-        about = "; ".join(note for note in best.notes if note not in common.notes) or "the preset"
-        choices[common] = f"{about} (the best of {len(keys)} on validation)"
-    return winners, choices
 
 
 def _names(result: Result) -> tuple[str, ...]:
@@ -135,6 +162,7 @@ def _hashes(result: Result) -> tuple[tuple[str, str], ...]:
     return (
         ("run code", result.code),
         ("settings", digest(result.settings)[:8]),
+        ("parameters", str(result.parameters)),
         ("start", result.lineage["hash"] if result.lineage else ""),
         ("trained on", result.train_fingerprint[:8]),
         ("scored on", result.fingerprint[:8]),

@@ -13,8 +13,8 @@ from .rows import Row
 
 WIDTH = 100  # of a terminal
 LONGEST_LABEL = 24  # longer ones are wrapped
-LATEX_COLUMNS = 4  # of figures, which is what fits across a page
-LATEX_LINES = 45  # and down one
+LATEX_WIDTH = 84  # digits of \scriptsize that fit the text of a plain article
+LATEX_LINES = 45  # and lines that fit its page
 
 
 def as_json(rows: Sequence[Row]) -> str:
@@ -36,16 +36,8 @@ def as_csv(rows: Sequence[Row]) -> str:
 
 def plain(panel: Panel) -> str:
     """In as many blocks as it takes to fit the terminal."""
-    cells = list(zip(*panel.lines, strict=True))
-    widths = [max(map(len, column)) for column in cells]
-    for at, header in enumerate(panel.headers):
-        longest_word = max(map(len, header.replace("-", "- ").split()))
-        widths[at] = min(max(widths[at], longest_word), LONGEST_LABEL)
-    while sum(widths[: panel.labels]) + 2 * panel.labels > WIDTH - LONGEST_LABEL:
-        widths[max(range(panel.labels), key=widths.__getitem__)] -= 1
-
-    blocks = []
-    for columns in _blocks(widths, panel.labels):
+    widths, blocks = _widths(panel, WIDTH), []
+    for columns in _blocks(widths, panel.labels, WIDTH):
         headers, lines = panel.part(columns)
         own = [widths[at] for at in (*range(panel.labels), *columns)]
         rule = ["-" * width for width in own]
@@ -56,23 +48,35 @@ def plain(panel: Panel) -> str:
     return "\n\n".join(filter(None, [fill(text.printable(panel.caption), WIDTH), *blocks, notes]))
 
 
-def _blocks(widths: list[int], labels: int) -> Iterator[list[int]]:
+def _widths(panel: Panel, room: int) -> list[int]:
+    """Of each column, such that the labels leave room for one of figures."""
+    widths = [max(map(len, column)) for column in zip(*panel.lines, strict=True)]
+    for at, header in enumerate(panel.headers):
+        longest_word = max(map(len, header.replace("-", "- ").split()))
+        widths[at] = min(max(widths[at], longest_word), LONGEST_LABEL)
+    while sum(widths[: panel.labels]) + 2 * panel.labels > room - max(widths[panel.labels :]):
+        widths[max(range(panel.labels), key=widths.__getitem__)] -= 1
+    return widths
+
+
+def _blocks(widths: list[int], labels: int, room: int) -> Iterator[list[int]]:
     block: list[int] = []
     for at in range(labels, len(widths)):
-        if block and sum(widths[one] + 2 for one in (*range(labels), *block, at)) - 2 > WIDTH:
+        if block and sum(widths[one] + 2 for one in (*range(labels), *block, at)) - 2 > room:
             yield block
             block = []
         block.append(at)
     yield block
 
 
+def _wrapped(cells: list[str], widths: list[int]) -> list[list[str]]:
+    pairs = zip(map(text.printable, cells), widths, strict=True)
+    return [[cell] if len(cell) <= width else wrap(cell, width) for cell, width in pairs]
+
+
 def _set(cells: list[str], widths: list[int]) -> str:
     """tabulate would take seconds over the lines of a large store."""
-    cells = list(map(text.printable, cells))
-    wrapped = [
-        [cell] if len(cell) <= width else wrap(cell, width)
-        for cell, width in zip(cells, widths, strict=True)
-    ]
+    wrapped = _wrapped(cells, widths)
     return "\n".join(
         "  ".join(
             (own[at] if at < len(own) else "").ljust(width)
@@ -92,35 +96,48 @@ def markdown(panel: Panel) -> str:
 
 
 def latex(panel: Panel) -> str:
-    def line(cells: Sequence[str]) -> str:
-        return " & ".join(cells) + r" \\"
-
-    def stacked(header: str) -> str:
-        return r"\shortstack{" + r"\\".join(map(text.latex, wrap(header, 16))) + "}"
-
-    def pages() -> Iterator[list[str]]:
-        page: list[str] = []
-        for start in range(panel.labels, len(panel.headers), LATEX_COLUMNS):
-            columns = range(start, min(start + LATEX_COLUMNS, len(panel.headers)))
-            headers, lines = panel.part(columns)
-            for first in range(0, len(lines), LATEX_LINES):
-                block = [
-                    rf"\begin{{tabular}}{{{'l' * panel.labels}{'c' * len(columns)}}}",
-                    *(r"\toprule", line([*map(stacked, headers)]), r"\midrule"),
-                    *(line([*map(text.latex, own)]) for own in lines[first:][:LATEX_LINES]),
-                    *(r"\bottomrule", r"\end{tabular}", r"\par\medskip"),
-                ]
-                if page and len(page) + len(block) > LATEX_LINES:
-                    yield page
-                    page = []
-                page += block
-        yield [*page, r"\raggedright", *(rf"{text.latex(one)}\par" for one in panel.footnotes)]
-
+    """In as many blocks as it takes to fit across a page, and floats to fit down one."""
+    pages: list[list[str]] = [[]]
+    filled = 0
+    for block, height in _tabulars(panel):
+        if filled and filled + height > LATEX_LINES:
+            pages.append([])
+            filled = 0
+        pages[-1] += block
+        filled += height
+    notes = [rf"{text.latex(one)}\par" for one in panel.footnotes]
+    style = r"\centering\scriptsize\setlength{\tabcolsep}{4pt}"
+    start = [r"\begin{table}[htbp]", style, rf"\caption{{{text.latex(panel.caption)}}}"]
     out = [r"% Needs \usepackage{booktabs}"]
-    for page in pages():  # a float cannot break, and would run off the paper
-        caption = rf"\caption{{{text.latex(panel.caption)}}}"
-        out += [r"\begin{table}[htbp]", r"\centering\scriptsize", caption, *page, r"\end{table}"]
-    return "\n".join(out)
+    for page in pages:
+        out += [*start, *page, r"\end{table}"]
+    # Many notes would push a float off the paper, so they follow it as text.
+    if filled + sum(len(one) // LATEX_WIDTH + 1 for one in panel.footnotes) > LATEX_LINES:
+        return "\n".join([*out, r"{\scriptsize\raggedright", *notes, "}"])
+    return "\n".join([*out[:-1], r"\raggedright", *notes, out[-1]])
+
+
+def _tabulars(panel: Panel) -> Iterator[tuple[list[str], int]]:
+    """The source of each, and its height in lines."""
+    widths = _widths(panel, LATEX_WIDTH)
+    for columns in _blocks(widths, panel.labels, LATEX_WIDTH):
+        headers, lines = panel.part(columns)
+        own = [widths[at] for at in (*range(panel.labels), *columns)]
+        (head, rise), *body = (_latex_line(line, own) for line in (headers, *lines))
+        at_once = max(1, (LATEX_LINES - rise) // max(height for _, height in body))
+        start = rf"\begin{{tabular}}{{{'l' * len(own)}}}"
+        for first in range(0, len(body), at_once):
+            sources, heights = zip(*body[first:][:at_once], strict=True)
+            end = [r"\bottomrule", r"\end{tabular}", r"\par\medskip"]
+            yield [start, r"\toprule", head, r"\midrule", *sources, *end], rise + sum(heights) + 2
+
+
+def _latex_line(cells: list[str], widths: list[int]) -> tuple[str, int]:
+    wrapped = [[*map(text.latex, parts)] for parts in _wrapped(cells, widths)]
+    stacks = (
+        r"\shortstack[l]{" + r"\\".join(parts) + "}" if parts[1:] else parts[0] for parts in wrapped
+    )
+    return " & ".join(stacks) + r" \\", max(map(len, wrapped))
 
 
 FOR_PEOPLE: dict[str, Callable[[Panel], str]] = {

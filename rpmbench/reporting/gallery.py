@@ -34,7 +34,9 @@ def mistakes(store: Store, run: Result, count: int) -> Iterator[Mistake]:
     task = registry().tasks.find(run.task)
     own = {key: value for key, value in run.settings.items() if key.startswith("task.")}
     settings = restore({"task": task.settings}, own)["task"]
-    dataset = open_dataset(task, settings, run.path, PIXELS, ["test"])
+    # Files at any other size than the run's own would have to be imported again.
+    pixels = test.attrs.get("pixels", PIXELS) if run.path else PIXELS
+    dataset = open_dataset(task, settings, run.path, pixels, ["test"])
     if dataset.fingerprint("test") != run.fingerprint:
         raise UserError("Its test puzzles have changed since it was scored.")
     for at in worst:

@@ -10,6 +10,7 @@ from ..interfaces import PathLike
 from ..result import Result
 from ..settings import spell
 from ..store import DEFAULT, Store, leaving_out_damage
+from .experiments import gather
 from .selection import Filters, Patterns
 
 LABELS = (
@@ -29,7 +30,7 @@ LABELS = (
     "exported",
     "train_exported",
 )
-FIGURES = ("accuracy", "val_accuracy", "n", "parameters", "puzzles_seen", "seconds")
+FIGURES = ("accuracy", "val_accuracy", "n", "left_out", "parameters", "puzzles_seen", "seconds")
 
 
 def load_results(
@@ -55,8 +56,10 @@ def load_results(
         return "run", values
 
     varied = sorted({key for one in results for key in one.changed})
+    experiments = {one.id: seeds.full_name for seeds in gather(results) for one in seeds.results}
     coordinates = {
         "run": [one.id for one in results],
+        "experiment": along([experiments.get(one.id, one.id) for one in results]),
         **{name: along([getattr(one, name) for one in results]) for name in LABELS},
         **{key: along([spell(one.settings.get(key, "")) for one in results]) for key in varied},
     }

@@ -8,8 +8,9 @@ from .measures import METRICS, WHOLE
 from .rows import MEAN, Row
 
 LABELS = ("solver", "objective", "supervision", "preset", "data")
+CONFIGURATIONS = ("center", "2x2", "3x3", "lr", "ud", "oic", "oig")
 LEGEND = "Mean ± standard deviation (seeds), or one seed [95% binomial interval]."
-PUBLISHED = "Published by others, on the official data, and not measured here."
+PUBLISHED = "Published by others, and not measured here."
 
 
 @dataclass(frozen=True)
@@ -32,21 +33,22 @@ class Panel:
 def panels(rows: Sequence[Row], by: str | None) -> Iterator[Panel]:
     """Published figures have a panel of their own, so that no column holds both kinds."""
     if measured := [row for row in rows if row.source is None]:
-        yield _panel(measured, by, f"{METRICS[rows[0].metric]}. {LEGEND}", "")
+        yield _panel(measured, by, f"{METRICS[measured[0].metric]}. {LEGEND}", "")
     if published := [row for row in rows if row.source]:
-        yield _panel(published, by, PUBLISHED, "P")
+        yield _panel(published, by, f"{METRICS[published[0].metric]}. {PUBLISHED}", "P")
 
 
 def _panel(rows: Sequence[Row], by: str | None, caption: str, prefix: str) -> Panel:
     cells: dict[tuple[str, ...], dict[tuple[str, str], str]] = {}
+    daggers: dict[str, str] = {}  # for each remark on single figures
     for row in rows:
-        cells.setdefault(row.line, {})[row.task, row.group or ""] = _cell(row)
+        remark = "; ".join(filter(None, [row.chosen, *row.caveats]))
+        dagger = [daggers.setdefault(remark, f"†{len(daggers) + 1}")] if remark else []
+        cells.setdefault(row.line, {})[row.task, row.group or ""] = " ".join([_cell(row), *dagger])
     lines = sorted(cells)
     columns = list(dict.fromkeys((row.task, row.group or "") for row in rows))
     arrival = {column: at for at, column in enumerate(columns)}
-    columns.sort(
-        key=lambda one: (one[0] == MEAN, one[0], one[1] == WHOLE, _size(one[1]), arrival[one])
-    )
+    columns.sort(key=lambda one: (_place(one[0]), one[1] == WHOLE, _size(one[1]), arrival[one]))
 
     # A label that every line shares goes into the caption.
     shown = [at for at in range(len(LABELS)) if at < 2 or len({line[at] for line in lines}) > 1]
@@ -57,11 +59,6 @@ def _panel(rows: Sequence[Row], by: str | None, caption: str, prefix: str) -> Pa
     caption += f" Throughout: {', '.join(shared)}." if shared else ""
     remarks = dict.fromkeys(line[-1] for line in lines if line[-1])
     marks = {remark: f"({prefix}{number})" for number, remark in enumerate(remarks, 1)}
-    choices = dict.fromkeys(
-        f"{row.solver} with {row.objective} on {row.task}: {row.chosen}"
-        for row in rows
-        if row.chosen
-    )
     return Panel(
         caption,
         [
@@ -78,8 +75,16 @@ def _panel(rows: Sequence[Row], by: str | None, caption: str, prefix: str) -> Pa
             for line in lines
         ],
         len(shown) + bool(marks),
-        [*(f"{mark} {remark}" for remark, mark in marks.items()), *choices],
+        [f"{mark} {remark}" for remark, mark in (*marks.items(), *daggers.items())],
     )
+
+
+def _place(task: str) -> tuple[bool, str, int, str]:
+    """By name, but with a dataset's configurations in the order that papers use."""
+    dataset, _, part = task.rpartition("-")
+    if part in CONFIGURATIONS and "→" not in task:
+        return False, dataset, CONFIGURATIONS.index(part), task
+    return task == MEAN, task, -1, task
 
 
 def _header(task: str, group: str, by: str | None) -> str:

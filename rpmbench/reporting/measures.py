@@ -1,12 +1,13 @@
 """What a table can show of one result, and how sure one can be of it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import sqrt
+from statistics import fmean
 
 from ..errors import UserError
 from ..result import Generation, Result, Summary
-from ..settings import spell
+from .experiments import gather
 
 METRICS = {
     "accuracy": "Accuracy, %",
@@ -16,6 +17,7 @@ METRICS = {
     "verifier": "Drawn answers that the verifier accepts, %",
     "time": "Time, seconds",
 }
+JUDGES = {"generation": "symbolic", "verifier": "verifier"}  # by metric
 BREAKDOWNS = ("configuration", "rule", "component")
 WHOLE = "all"  # the group of every puzzle
 Z = 1.959964  # for 95%
@@ -36,25 +38,30 @@ def conditions(
         found[machine if metric == "time" else ""][0].append(result)
     wanted = {one.id for one in results}
     runs = {one.id: one for one in summaries if isinstance(one, Result)}
-    for one in summaries:
-        if isinstance(one, Generation) and one.run in wanted:
-            if metric == "generation":
-                found[""][1][one.run].append(one)
-            elif metric == "verifier" and one.verifier:
-                own, drawings = found[_verifier(runs.get(one.verifier), one)]
-                own += [] if one.run in drawings else [runs[one.run]]
-                drawings[one.run].append(one)
+    drawn = [one for one in summaries if isinstance(one, Generation) and one.run in wanted]
+    if metric == "generation":
+        for one in drawn:
+            found[""][1][one.run].append(one)
+    elif metric == "verifier":
+        for one, judge in _by_verifier(drawn, runs):
+            own, drawings = found[judge]
+            own += [] if one.run in drawings else [runs[one.run]]
+            drawings[one.run].append(one)
     return dict(found)
 
 
-def _verifier(run: Result | None, generation: Generation) -> str:
-    if run is None:
-        return f"judged by {generation.verifier}"
-    changes = (f"{key}={spell(value)}" for key, value in run.changed.items())
-    elsewhere = [f"on {run.task}"] if run.task != generation.task else []
-    return " ".join(
-        [f"judged by {run.solver} with {run.objective}, {run.preset}", *elsewhere, *changes]
-    )
+def _by_verifier(
+    generations: Sequence[Generation], runs: Mapping[str, Result]
+) -> Iterator[tuple[Generation, str]]:
+    """Each that has a verifier, with a note that is the same only for seeds of that verifier."""
+    judges = {id: runs[id] for one in generations if (id := one.verifier) and id in runs}
+    names = {run.id: one.name for one in gather(judges.values()) for run in one.results}
+    for one in generations:
+        if one.verifier in names:
+            task = judges[one.verifier].task
+            yield one, f"judged by {names[one.verifier]}" + f"; on {task}" * (task != one.task)
+        elif one.verifier:
+            yield one, f"judged by {one.verifier}"
 
 
 def measures(result: Result, metric: str, by: str | None, drawings: Drawings) -> dict[str, Measure]:
@@ -74,14 +81,30 @@ def measures(result: Result, metric: str, by: str | None, drawings: Drawings) ->
         return {WHOLE: (result.val_accuracy, result.val_n)}
     if metric == "time":
         return {WHOLE: (result.seconds, None)}
-    field = "symbolic_accuracy" if metric == "generation" else "verifier_accuracy"
-    sampled = [
-        one
-        for one in drawings.get(result.id, ())
-        if not one.greedy and getattr(one, field) is not None
-    ]
-    fullest = max(sampled, key=lambda one: (one.n, one.finished), default=None)
-    return {WHOLE: (getattr(fullest, field), fullest.n)} if fullest else {}
+    judge = JUDGES[metric]
+    fullest = _fullest(result, judge, drawings)
+    return {WHOLE: (getattr(fullest, f"{judge}_accuracy"), fullest.n)} if fullest else {}
+
+
+def caveats(results: Sequence[Result], metric: str, drawings: Drawings) -> list[str]:
+    """What a reader must know of the figure for these seeds."""
+    if metric == "verifier":
+        judged = filter(None, (_fullest(one, "verifier", drawings) for one in results))
+        controls = [one.controls["verifier"] for one in judged]
+        true, wrong = (fmean(one[name] for one in controls) for name in ("answer", "wrong"))
+        return [f"the verifier accepts {true:.1%} of true answers and {wrong:.1%} of wrong options"]
+    if metric == "time" and results[0].init:
+        return ["without the time that its start took"]
+    if most := max(one.left_out for one in results):
+        alike = all(one.left_out == most for one in results)
+        return [f"without {'' if alike else 'up to '}{most:,} puzzles that it had trained on"]
+    return []
+
+
+def _fullest(result: Result, judge: str, drawings: Drawings) -> Generation | None:
+    own = drawings.get(result.id, ())
+    sampled = (one for one in own if not one.greedy and judge in one.controls)
+    return max(sampled, key=lambda one: (one.n, one.finished), default=None)
 
 
 def _pooled(own: Mapping[str, list[float]], name: str) -> Measure | None:

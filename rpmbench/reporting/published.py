@@ -33,7 +33,7 @@ def published_rows(
     tasks: Collection[str], metric: str, by: str | None, varied: Collection[str]
 ) -> Iterator[Row]:
     """Those for `tasks`. An ablation is among them only if one of its settings was `varied`."""
-    wanted = "verifier" if metric == "generation" else metric  # its protocol says which judge
+    wanted = "verifier" if metric == "generation" else metric  # no paper has the other judge
     for figure in figures():
         task, group = figure.task, figure.component or None
         whole, _, part = task.rpartition("-")
@@ -54,7 +54,7 @@ def published_rows(
                 task,
                 group,
                 "published",
-                metric,
+                wanted,
                 value,
                 notes=notes,
                 source=figure.source,

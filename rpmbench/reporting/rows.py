@@ -1,13 +1,13 @@
 """The figures of a table, one to a row, before they are laid out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import sqrt
 from statistics import fmean
 
 from .experiments import Seeds, task_label
-from .measures import BREAKDOWNS, Drawings, measures, wilson
+from .measures import BREAKDOWNS, Drawings, caveats, measures, wilson
 
 MEAN = "mean of tasks"
 
@@ -33,6 +33,7 @@ class Row:
     split: str = "test"
     notes: list[str] = field(default_factory=list)  # all that sets it apart
     chosen: str | None = None  # what `select` picked
+    caveats: list[str] = field(default_factory=list)  # of this figure alone
     source: str | None = None  # of a published figure
     values: dict[int, float] = field(default_factory=dict)  # by seed
     ids: list[str] = field(default_factory=list)
@@ -47,14 +48,20 @@ class Row:
         return (*names, "; ".join([*filter(None, [self.source]), *self.notes]))
 
 
-def rows_of(experiment: Seeds, metric: str, by: str | None, drawings: Drawings) -> Iterator[Row]:
+def rows_of(
+    experiment: Seeds,
+    metric: str,
+    by: str | None,
+    drawings: Drawings,
+    choices: Mapping[str, str | None],
+) -> Iterator[Row]:
     measured = [(one, measures(one, metric, by, drawings)) for one in experiment.results]
     first = experiment.first
     for group in dict.fromkeys(group for _, own in measured for group in own):
         results = [one for one, own in measured if group in own]
         values = {one.seed: own[group][0] for one, own in measured if group in own}
         trials = min((own[group][1] or 0 for _, own in measured if group in own), default=0)
-        mean = fmean(values.values())
+        mean, validation = fmean(values.values()), fmean(one.val_accuracy for one in results)
         yield Row(
             solver=first.solver,
             objective=first.objective,
@@ -68,15 +75,14 @@ def rows_of(experiment: Seeds, metric: str, by: str | None, drawings: Drawings) 
             interval=wilson(mean, trials) if trials and len(values) == 1 else None,
             seeds=len(values),
             n=trials or first.n,
-            val_accuracy=None
-            if first.is_evaluation
-            else fmean(one.val_accuracy for one in results),
+            val_accuracy=None if first.is_evaluation else validation,
             train_data=first.train_data,
             preset=first.preset,
             supervision=first.supervision,
-            split=first.split,
+            split="val" if metric == "val" else first.split,
             notes=list(experiment.notes),
-            chosen=experiment.chosen,
+            chosen=choices.get(first.run),
+            caveats=caveats(results, metric, drawings),
             values=values,
             ids=[one.id for one in results],
         )
@@ -86,6 +92,7 @@ def task_means(rows: Sequence[Row]) -> Iterator[Row]:
     """For each line that has every task: each seed's mean over them, for the seeds in common."""
     rows = [row for row in rows if row.val_accuracy is not None] or rows  # runs, before transfers
     tasks = {row.task for row in rows}
+    about = f"the mean of {', '.join(sorted(tasks))}"
     lines: dict[object, list[Row]] = defaultdict(list)
     for row in rows:
         lines[row.line, row.group].append(row)
@@ -94,6 +101,8 @@ def task_means(rows: Sequence[Row]) -> Iterator[Row]:
         if seeds and len(own) == len(tasks):
             values = {seed: fmean(row.values[seed] for row in own) for seed in seeds}
             mean = fmean(values.values())
+            partial = any(len(row.values) > len(seeds) for row in own)
+            only = [f"with only the seeds that all have: {', '.join(map(str, seeds))}"] * partial
             yield replace(
                 own[0],
                 task=MEAN,
@@ -105,6 +114,7 @@ def task_means(rows: Sequence[Row]) -> Iterator[Row]:
                 n=sum(row.n or 0 for row in own),
                 val_accuracy=None,
                 chosen=None,
+                caveats=[about, *only],
                 values=values,
                 ids=[id for row in own for id in row.ids],
             )

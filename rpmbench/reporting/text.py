@@ -14,6 +14,7 @@ _LATEX = {
     "*": "{*}",
     "±": r"$\pm$",
     "×": r"$\times$",
+    "†": r"\dag{}",
     "→": r"$\to$",
 }
 _ACCENTED = "àáâãäåæçèéêëìíîïñòóôõöøùúûüýÿß"  # which pdflatex sets with no further package

@@ -1,4 +1,4 @@
-"""Each baseline's presets. `quick` and `standard` are smaller, and were tuned on validation."""
+"""Each baseline's presets. `quick` was tuned a little on validation, and `standard` not at all."""
 
 from dataclasses import replace
 from typing import Any, TypeVar

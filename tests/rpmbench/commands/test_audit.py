@@ -14,6 +14,7 @@ def test_the_vote_finds_ravens_bias_and_not_i_ravens():
     assert raven.splits["test"].blind_accuracy > 0.6
     assert impartial.splits["test"].blind_accuracy < 0.2
     assert set(raven.shared.values()) == {0}
+    assert "which are not all" in str(raven)
     test = raven.splits["test"]
     assert (sum(test.answers), test.duplicate_answers) == (300, 0)
     assert test.balance == pytest.approx(chisquare(test.answers).pvalue, rel=1e-4)
@@ -32,6 +33,7 @@ def test_planted_faults_are_counted(exported, tmp_path):
     audit = rpmbench.data_audit(task="i-raven-lr", data=folder.parent)
     test = audit.splits["test"]
     assert (test.duplicate_options, test.duplicate_answers, test.repeated_contexts) == (2, 2, 1)
+    assert not audit.sampled
     assert audit.shared == {"train and val": 0, "train and test": 2, "val and test": 0}
 
 

@@ -70,6 +70,7 @@ def test_generate_stores_what_it_reports_and_draws_a_picture(store, tmp_path):
     assert [row.objective for row in rpmbench.table(store=store)] == ["world"]
     (row,) = rpmbench.table(store=store, metric="verifier")
     assert row.value == drawn.verifier_accuracy
+    assert f"accepts {drawn.controls['verifier']['answer']:.1%} of true answers" in row.caveats[0]
     rpmbench.generate(trained, verifier=run(store), count=2, store=store)
     assert len(rpmbench.table(store=store, metric="verifier")) == 2
 

@@ -55,3 +55,10 @@ def test_files_that_have_gone_cost_only_the_gallery(store, page, exported, tmp_p
     run(store, data=shutil.copytree(exported("i-raven-lr"), tmp_path / "files"))
     shutil.rmtree(tmp_path / "files")
     assert "cannot be shown" in page().text
+
+
+def test_the_gallery_imports_no_files_again(store, page, exported, capsys):
+    run(store, "blind", "choice", data=exported("i-raven-lr"), set={"solver.pixels": 36})
+    capsys.readouterr()
+    assert "and the answer is" in page().text
+    assert "Importing" not in capsys.readouterr().err

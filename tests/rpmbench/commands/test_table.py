@@ -127,6 +127,7 @@ def test_the_mean_over_tasks_is_taken_seed_by_seed(table):
         "dio",
         pytest.approx({0: 0.4, 1: 0.5}),
     )
+    assert mean.caveats == ["the mean of a, b", "with only the seeds that all have: 0, 1"]
 
 
 @pytest.mark.parametrize(
@@ -143,6 +144,7 @@ def test_the_mean_over_tasks_is_taken_seed_by_seed(table):
         ({"fingerprint": "feedface"}, "scored on feedface"),
         ({"train_fingerprint": "feedface"}, "trained on feedface"),
         ({"settings": {}}, "settings"),
+        ({"parameters": 77}, "parameters 77"),
     ],
 )
 def test_nothing_else_shares_a_line_and_the_difference_is_shown(table, changes, shown):
@@ -174,6 +176,45 @@ def test_settings_are_selected_on_validation_and_never_on_test(table, real):
         select="val",
     )
     assert (row.accuracy, row.chosen) == (0.3, "train.lr=2 (the best of 2 on validation)")
+
+
+@pytest.mark.parametrize("options", [{}, {"task": "raven"}])
+def test_an_evaluation_of_a_run_that_lost_on_validation_is_not_selected(table, real, options):
+    loser, winner = (with_rate(real, rate, val_accuracy=rate / 10) for rate in (1, 2))
+    rows = table(loser, winner, loser | {"run": "run0", "task": "raven"}, select="val", **options)
+    assert [row.ids for row in rows] == ([] if options else [["run1"]])
+
+
+def test_a_remark_on_one_figure_is_marked_in_its_cell(table):
+    (panel,) = table({"task": "a", "left_out": 29}, {"task": "b"}).panels()
+    assert [cell.endswith("†1") for cell in panel.lines[0][2:]] == [True, False]
+    assert panel.footnotes == ["†1 without 29 puzzles that it had trained on"]
+
+
+def test_configurations_come_in_the_order_that_papers_use(table):
+    tasks = ["raven", "raven-center", "raven-2x2", "raven-ud", "raven-oic", "raven-fair-center"]
+    (panel,) = table(*({"task": task} for task in sorted(tasks))).panels()
+    assert panel.headers[2:] == tasks
+
+
+def test_a_filter_that_cannot_match_is_explained(table, capsys):
+    assert len(table({"objective": "brando+world"}, objective="world+brando")) == 1
+    assert not table(solver="doi")
+    assert "No result has the solver 'doi'. There are: dio." in capsys.readouterr().err
+    with pytest.raises(UserError, match="generated or files"):
+        table(data="~/datasets/I-RAVEN")
+
+
+def test_published_figures_need_no_store_and_name_their_own_judge(store):
+    rows = rpmbench.table(store=store, published=True, metric="generation")
+    assert {row.metric for row in rows} == {"verifier"}
+    assert "that the verifier accepts" in rows.panels()[0].caption
+
+
+def test_the_notebooks_experiments_join_only_seeds(table, real, store):
+    table({}, {}, with_rate(real, 1), {"run": "run0", "task": "raven"})
+    counts = rpmbench.load_results(store).accuracy.groupby("experiment").count()
+    assert sorted(counts.values) == [1, 1, 2]
 
 
 def test_filters_take_lists_and_patterns(table):
@@ -224,17 +265,33 @@ def test_plain_output_fits_a_terminal_and_names_stay_text(awkward):
     assert any(cell.startswith("'=1+1 <b>") for cell in cells)
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def typeset(rows, folder):
+    """pdflatex's log."""
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    (folder / "t.tex").write_text(f"{start}\n{rows.render('latex')}\n\\end{{document}}", "utf-8")
+    command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "t.tex"]
+    subprocess.run(command, cwd=folder, check=True)
+    return (folder / "t.log").read_text("latin-1")
+
+
 def test_the_latex_compiles(awkward, tmp_path):
-    body = awkward.render("latex")
-    assert r"50\% \textbackslash{}x\_\{\$\}" in body
-    (tmp_path / "t.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{chr(10)}{body}\end{{document}}",
-        "utf-8",
-    )
-    subprocess.run(
-        ["pdflatex", "-halt-on-error", "-interaction=batchmode", "t.tex"], cwd=tmp_path, check=True
-    )
+    assert all(part in awkward.render("latex") for part in (r"50\%", r"\textbackslash{}x\_\{\$\}"))
+    assert "Output written" in typeset(awkward, tmp_path)
+
+
+def test_the_latex_fits_its_pages(table, tmp_path):
+    kinds = [
+        {"preset": "standard", "recipe": "common"},
+        {"data": "files", "supervision": "answers"},
+    ]
+    tasks = [f"i-raven-{name}" for name in ("center", "2x2", "3x3", "lr", "ud", "oic", "oig")]
+    names = {"solver": "my_solver.py:RowNet", "objective": "brando+diego+world"}
+    variants = ({"task": task, **names, **kind} for task in tasks for kind in kinds)
+    log = typeset(table(*variants, task="*", published=True), tmp_path)
+    assert "Overfull" not in log
+    assert "Float too large" not in log
 
 
 def test_a_damaged_run_is_named_and_left_out(table, store, capsys):
