@@ -8,6 +8,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
+from rpmbench import Result
 from rpmbench.store import Store
 
 Curves = dict[str, dict[str, list[tuple[float, float]]]]  # by task, and then by label
@@ -15,8 +16,8 @@ Curves = dict[str, dict[str, list[tuple[float, float]]]]  # by task, and then by
 
 def read(store: Store, others: Path | None) -> Curves:
     curves: Curves = defaultdict(lambda: defaultdict(list))
-    for run in store.results():
-        if run.seed == 0 and not run.is_evaluation:
+    for run in store.summaries():
+        if isinstance(run, Result) and run.seed == 0 and not run.is_evaluation:
             points = store.load(run.id, "curves")
             changes = "".join(f", {key}={value}" for key, value in run.changed.items())
             label = f"{run.solver} + {run.objective}, {run.preset}{changes}"
