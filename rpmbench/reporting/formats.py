@@ -14,7 +14,7 @@ from .rows import Row
 WIDTH = 100  # of a terminal
 LONGEST_LABEL = 24  # longer ones are wrapped
 LATEX_WIDTH = 84  # digits of \scriptsize that fit the text of a plain article
-LATEX_LINES = 45  # and lines that fit its page
+LATEX_LINES = 52  # and lines that fit its page
 
 
 def as_json(rows: Sequence[Row]) -> str:
@@ -97,24 +97,24 @@ def markdown(panel: Panel) -> str:
 
 def latex(panel: Panel) -> str:
     """In as many blocks as it takes to fit across a page, and floats to fit down one."""
+    style = r"\scriptsize\setlength{\tabcolsep}{4pt}\centering"
+    caption = rf"\caption{{{text.latex(panel.caption)}}}"
+    notes = [
+        ([rf"\raggedright {text.latex(one)}\par"], len(one) // WIDTH + 1) for one in panel.footnotes
+    ]
     pages: list[list[str]] = [[]]
     filled = 0
-    for block, height in _tabulars(panel):
+    for block, height in [*_tabulars(panel), *notes]:
         if filled and filled + height > LATEX_LINES:
             pages.append([])
             filled = 0
         pages[-1] += block
         filled += height
-    notes = [rf"{text.latex(one)}\par" for one in panel.footnotes]
-    style = r"\centering\scriptsize\setlength{\tabcolsep}{4pt}"
-    start = [r"\begin{table}[htbp]", style, rf"\caption{{{text.latex(panel.caption)}}}"]
     out = [r"% Needs \usepackage{booktabs}"]
     for page in pages:
-        out += [*start, *page, r"\end{table}"]
-    # Many notes would push a float off the paper, so they follow it as text.
-    if filled + sum(len(one) // LATEX_WIDTH + 1 for one in panel.footnotes) > LATEX_LINES:
-        return "\n".join([*out, r"{\scriptsize\raggedright", *notes, "}"])
-    return "\n".join([*out[:-1], r"\raggedright", *notes, out[-1]])
+        captions = [caption] if r"\toprule" in page else []  # a float may hold only notes
+        out += [r"\begin{table}[htbp]", style, *captions, *page, r"\end{table}"]
+    return "\n".join(out)
 
 
 def _tabulars(panel: Panel) -> Iterator[tuple[list[str], int]]:
