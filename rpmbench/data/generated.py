@@ -80,7 +80,9 @@ class Generated(Puzzles):
         if len(parts) == 1:
             return parts[0]
         places = configurations.argsort(kind="stable").argsort()
-        return Batch.join(parts)[torch.as_tensor(places, device=device)]
+        joined = Batch.join(parts)
+        parts.clear()  # or a whole split would be in memory three times
+        return joined[torch.as_tensor(places, device=device)]
 
     def classes(self, index: Index) -> NDArray[np.int64]:
         """Without drawing them."""
