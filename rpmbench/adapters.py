@@ -32,6 +32,7 @@ class ClassSolver(Solver):
         from .nn import TokenNetwork
 
         self.network = network
+        self.sizes: list[int] = []  # of its weights, which it may take from os.environ
         self.name = getattr(network, "name", network.__name__.lower())
         self.summary = (network.__doc__ or "").strip().partition("\n")[0]
         if issubclass(network, TokenNetwork):
@@ -51,4 +52,6 @@ class ClassSolver(Solver):
                 f"{self.network.__name__} must be built with no arguments, but is {error}. "
                 "Give them defaults, or name a subclass that passes them."
             ) from None
-        return as_model(self.network())
+        model = as_model(self.network())
+        self.sizes = [weight.numel() for weight in model.parameters()]
+        return model

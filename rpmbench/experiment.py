@@ -89,6 +89,11 @@ class Experiment:
         return cast(Recipe, self.settings["train"])
 
     @property
+    def recipe_name(self) -> str:
+        """A solver's own recipe may be the common one, and is then called so."""
+        return "common" if self.defaults["train"] == Recipe() else "own"
+
+    @property
     def changed(self) -> dict[str, Any]:
         return difference(self.settings, self.defaults)
 
@@ -114,10 +119,12 @@ class Experiment:
 
     def _code(self, task_modules: list[str]) -> str:
         modules = [name for one in (self.solver, *self.stack) for name in one.modules]
-        script = self.solver.script
-        modules += [script.module] if script else []
+        inputs: list[object] = []
+        if script := self.solver.script:
+            modules += script.modules
+            inputs = [sorted(script.inputs.hashes), getattr(self.solver, "sizes", None)]
         sources = code_digest(["rpmbench.training", *modules, *task_modules])
-        return digest(sources, sorted(script.inputs.hashes) if script else [])[:6]
+        return digest(sources, inputs)[:6]
 
     def build(self, seed: int) -> Learner:
         """The untrained model with its objectives, on the CPU, so that any device starts alike."""

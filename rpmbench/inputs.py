@@ -1,4 +1,4 @@
-"""The files, such as a YAML config, that a user's solver reads as it is imported and built."""
+"""What a user's solver takes in as it is imported and built, which its source does not show."""
 
 import hashlib
 import os
@@ -9,40 +9,64 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from traceback import walk_stack
 from typing import Any
 
 from .identity import is_library
 
-# What libraries read for themselves, and only when they are first imported.
-_FOREIGN = re.compile(r"(^|/)\.[^/]+/|\.(egg|dist)-info/|^(proc|sys|etc)/")
+# Folders that a library may read for itself, and only on its first call.
+_FOREIGN = re.compile(r"(^|/)\.[^/]+/|\.(egg|dist)-info/|^(proc|sys|etc|usr)/")
 _watchers: list[set[str]] = []
 
 
 @dataclass
 class Inputs:
-    """Their contents are part of a run's id, as the solver's source is."""
-
-    folder: Path  # only files under it, or under the working directory, count
-    hashes: set[str] = field(default_factory=set)
+    folder: Path  # the solver's
+    hashes: set[str] = field(default_factory=set)  # of files, such as a YAML config
+    modules: dict[str, Path] = field(default_factory=dict)  # the user's, however it imported them
 
     @contextmanager
     def watched(self) -> Iterator[None]:
         _listen()
         opened: set[str] = set()
+        known = set(sys.modules)
         _watchers.append(opened)
         try:
             yield
         finally:
             _watchers.pop()
-        for path in filter(self._counts, (Path(name).resolve() for name in opened)):
-            with path.open("rb") as file:
-                self.hashes.add(hashlib.file_digest(file, "sha256").hexdigest())
+            for name in set(sys.modules) - known:
+                file = Path(getattr(sys.modules[name], "__file__", None) or "")
+                if file.suffix == ".py" and _is_users(file) and not name.startswith("rpmbench."):
+                    self.modules[name] = file
+        for path in filter(
+            self._counts, (Path(os.path.normpath(Path.cwd() / one)) for one in opened)
+        ):
+            with path.open("rb") as content:
+                self.hashes.add(hashlib.file_digest(content, "sha256").hexdigest())
 
     def _counts(self, path: Path) -> bool:
-        if path.suffix in (".py", ".pyc") or is_library(path) or not path.is_file():
-            return False  # source is hashed elsewhere, without its comments
-        near = (one for one in (self.folder, Path.cwd()) if path.is_relative_to(one))
-        return any(not _FOREIGN.search(path.relative_to(one).as_posix()) for one in near)
+        if not path.is_file() or is_library(path) or path in self.modules.values():
+            return False  # a module is read when it warns, and is hashed without its comments
+        shared = next(filter(path.is_relative_to, (self.folder, *self.folder.parents)), path.anchor)
+        return not _FOREIGN.search(path.relative_to(shared).as_posix())
+
+
+def _is_users(file: Path) -> bool:
+    return not is_library(file) and not file.is_relative_to(Path(__file__).parent)
+
+
+def _asked_by_the_user() -> bool:
+    """Rather than by the import system, or by a library as it is first imported."""
+    for frame, _ in walk_stack(sys._getframe()):
+        file, function = frame.f_code.co_filename, frame.f_code.co_name
+        if file.startswith("<frozen importlib"):
+            return False
+        if not file.startswith("<") and _is_users(Path(file)):
+            return True
+        if function == "<module>":
+            return False
+    return False
 
 
 @cache
@@ -52,7 +76,8 @@ def _listen() -> None:
     def note(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and _watchers:
             name, _, flags = arguments
-            if not isinstance(name, int) and not flags & (os.O_WRONLY | os.O_RDWR):
+            reads = not isinstance(name, int) and not flags & (os.O_WRONLY | os.O_RDWR)
+            if reads and _asked_by_the_user():
                 _watchers[-1].add(os.fsdecode(name))
 
     sys.addaudithook(note)

@@ -13,7 +13,7 @@ from .data import Dataset, open_dataset
 from .errors import UserError, check_range
 from .experiment import Experiment
 from .identity import digest
-from .interfaces import SPLITS, SUPERVISIONS, PathLike, Recipe, Supervision
+from .interfaces import SPLITS, SUPERVISIONS, PathLike, Supervision
 from .progress import say
 from .result import Result
 from .settings import flatten, spell
@@ -27,7 +27,6 @@ PRESET_NOTES = {"quick": " (the small model and budget)", "paper": " (meant for 
 @dataclass(frozen=True)
 class Job:
     experiment: Experiment
-    recipe: str
     seed: int
     learner: Learner
     dataset: Dataset
@@ -53,8 +52,6 @@ class Job:
         open_data: Callable[..., Dataset] = open_dataset,
     ) -> Self:
         experiment = Experiment.named(solver, objective, task, preset, recipe)
-        if experiment.defaults["train"] == Recipe():  # it has no other, and tables should say so
-            recipe = "common"
         if data is not None:
             experiment = experiment.on_files()
         budget = {} if steps is None else {"train.steps": steps}
@@ -75,7 +72,7 @@ class Job:
         settings, pixels = experiment.settings["task"], learner.model.pixels
         dataset = open_data(experiment.task, settings, data, pixels, SPLITS, objects)
         dataset.check_finite("val", "test")
-        return cls(experiment, recipe, seed, learner, dataset, start, *codes)
+        return cls(experiment, seed, learner, dataset, start, *codes)
 
     @cached_property
     def definition(self) -> dict[str, Any]:
@@ -85,7 +82,7 @@ class Job:
             "solver": experiment.solver.name,
             "objective": experiment.objective,
             "preset": experiment.preset,
-            "recipe": self.recipe,
+            "recipe": experiment.recipe_name,
             "seed": self.seed,
             "settings": flatten(experiment.settings),
             "train_task": experiment.task.name,
@@ -96,10 +93,7 @@ class Job:
     def stem(self) -> str:
         """The part of its id that stands for the experiment, whatever the code."""
         start = self.start and self.start.key
-        # A solver without settings may still take its sizes from somewhere, such as os.environ.
-        sizes = [weight.numel() for weight in self.learner.model.parameters()]
-        own = sizes if self.experiment.source else None
-        return digest(self.definition, self.dataset.fingerprint("test"), start, own)[:10]
+        return digest(self.definition, self.dataset.fingerprint("test"), start)[:10]
 
     @property
     def id(self) -> str:

@@ -16,6 +16,7 @@ from .inputs import Inputs
 from .interfaces import Solver
 
 _folders: list[str] = []  # those that the last file put on the import path
+_last: list[Inputs] = []  # what it took in
 _known_before: set[str] = set()  # the modules that were there before it
 
 
@@ -24,6 +25,13 @@ class Script:
     source: str  # "path/to/file.py:ClassName"
     module: str  # the file's, which may only import the class
     inputs: Inputs
+
+    @property
+    def modules(self) -> list[str]:
+        """Its own, and any beside it that it imported by other means than a statement."""
+        inputs = self.inputs
+        near = (name for name, file in inputs.modules.items() if file.is_relative_to(inputs.folder))
+        return [self.module, *near]
 
 
 def names_a_file(solver: str) -> bool:
@@ -37,7 +45,9 @@ def solver_from_file(solver: str) -> Solver:
     if not path.is_file():
         raise UserError(f"--solver names the file {path}, which does not exist.")
     root, parts = _place(path)
-    with (inputs := Inputs(root)).watched():
+    _forget_the_last()
+    _last[:] = [inputs := Inputs(root)]
+    with inputs.watched():
         module = _load(path, root, parts)
     own = [
         key
@@ -64,7 +74,6 @@ def _place(path: Path) -> tuple[Path, list[str]]:
 
 def _load(path: Path, root: Path, parts: list[str]) -> ModuleType:
     """As Python would run it, with its folder first on the path; or as a part of its package."""
-    _forget_the_last()
     _folders[:] = dict.fromkeys([str(root), str(path.parent)])
     sys.path[:0] = _folders
     importlib.invalidate_caches()
@@ -110,6 +119,9 @@ def _forget_the_last() -> None:
         local = any(map(file.is_relative_to, _folders)) and not is_library(file)
         if local and name.partition(".")[0] != __package__:
             del sys.modules[name]
+    # Whichever module read a file must read it again, wherever that module lives.
+    for name in (name for inputs in _last if inputs.hashes for name in inputs.modules):
+        sys.modules.pop(name, None)
     for folder in _folders:
         if folder in sys.path:
             sys.path.remove(folder)

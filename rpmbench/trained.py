@@ -35,8 +35,7 @@ class Trained:
     @cached_property
     def learner(self) -> Learner:
         """On the CPU, in evaluation mode."""
-        with torch.random.fork_rng(devices=[]):
-            learner = self.experiment.build(self.result.seed)
+        learner = self._built[0]
         records.load_weights(learner, records.weights(self.stored), f"run {self.result.id}")
         if self.code != self.result.code:
             say(f"The code has changed since run {self.result.id} was trained. Using today's.")
@@ -45,8 +44,13 @@ class Trained:
     @cached_property
     def code(self) -> str:
         """The hash of the code that trained it, and of today's if that differs."""
-        then, now = self.result.code, self.experiment.code()
+        then, now = self.result.code, self._built[1]
         return now if now == then else f"{then}, scored with {now}"
+
+    @cached_property
+    def _built(self) -> tuple[Learner, str]:
+        with torch.random.fork_rng(devices=[]):
+            return self.experiment.build(self.result.seed), self.experiment.code()
 
     def target(
         self, task: Task | None, data: PathLike | None

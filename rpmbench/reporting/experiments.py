@@ -51,7 +51,7 @@ class Key(NamedTuple):
 Found = dict[Key, list[Result]]
 
 
-TUNED = ("settings", "parameters", "start")  # the hashes in which rivals on validation differ
+TUNED = ("settings", "start")  # the hashes in which rivals on validation differ
 
 
 def gather(
@@ -162,7 +162,6 @@ def _hashes(result: Result) -> tuple[tuple[str, str], ...]:
     return (
         ("run code", result.code),
         ("settings", digest(result.settings)[:8]),
-        ("parameters", str(result.parameters)),
         ("start", result.lineage["hash"] if result.lineage else ""),
         ("trained on", result.train_fingerprint[:8]),
         ("scored on", result.fingerprint[:8]),

@@ -97,7 +97,8 @@ def _combinations(
         except UserError as error:
             impossible["{solver} with {objective} on {task}".format(**options)] = str(error)
         else:
-            yield experiment, {**options, "objective": experiment.objective}
+            names = {"objective": experiment.objective, "recipe": experiment.recipe_name}
+            yield experiment, options | names
 
 
 def _tasks(pattern: str) -> list[str]:

@@ -11,6 +11,8 @@ import rpmbench
 from rpmbench import UserError
 from rpmbench.devices import precision
 from rpmbench.registry import registry
+from rpmbench.store import Store
+from rpmbench.trained import Trained
 from tests.rpmbench.commands.test_run import run, tree
 from tests.rpmbench.training.test_loop import puzzles
 
@@ -76,6 +78,30 @@ def test_a_change_outside_the_source_gives_a_new_run(store, script, monkeypatch,
         ids.append(run(store, solver, "choice").id)
     assert ids[0] == ids[2] != ids[1]
     assert len(rpmbench.table(store=store).panels()[0].lines) == 2
+
+
+@pytest.mark.parametrize(
+    "width",
+    [
+        "__import__('shared_config').WIDTH",  # from another folder, which reads a file
+        "__import__('runpy').run_path(__file__.replace('layers', 'config'))['WIDTH']",
+        "__import__('importlib').import_module('config').WIDTH",
+    ],
+)
+def test_a_config_is_seen_on_every_load_from_anywhere(store, script, tmp_path, monkeypatch, width):
+    (shared := tmp_path / "shared").mkdir()
+    (shared / "shared_config.py").write_text(
+        "import pathlib\nexec(pathlib.Path(__file__).with_name('config.txt').read_text())"
+    )
+    monkeypatch.syspath_prepend(shared)
+    solver, ids = script(width=width), []
+    for rate, folder in ((1, tmp_path), (1, Path(solver).parent), (2, shared)):
+        for config in (shared / "config.txt", Path(solver).with_name("config.py")):
+            config.write_text(f"WIDTH, RATE = 8, {rate}")
+        monkeypatch.chdir(folder)
+        ids.append(run(store, solver, "choice").id)
+    assert ids[0] == ids[1] != ids[2]
+    assert Trained.open(Store(store), ids[2]).code == ids[2][-6:]
 
 
 def test_a_file_that_only_imports_the_class_is_part_of_the_id(store, script):

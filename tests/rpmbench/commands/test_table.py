@@ -144,7 +144,6 @@ def test_the_mean_over_tasks_is_taken_seed_by_seed(table):
         ({"fingerprint": "feedface"}, "scored on feedface"),
         ({"train_fingerprint": "feedface"}, "trained on feedface"),
         ({"settings": {}}, "settings"),
-        ({"parameters": 77}, "parameters 77"),
     ],
 )
 def test_nothing_else_shares_a_line_and_the_difference_is_shown(table, changes, shown):
