@@ -35,10 +35,11 @@ class LearnedMaps(nn.Module):
         self.founders = np.zeros((2 * slots, 9), int)
         self.recent = np.zeros((REMEMBERED, 9), int)
         self.clock = np.zeros(1, int)
+        self._predicted: dict[tuple[int, ...], list[tuple[int, Array]]] = {}
 
     def learn(self, sequence: Array) -> bool:
         """From nine values. Says whether a map already solved them."""
-        self.__dict__.pop("enabled", None)
+        self._forget_derived()
         self.recent[self.clock[0] % REMEMBERED] = sequence
         self.clock += 1
         own = self.family.full_map(sequence)
@@ -75,24 +76,32 @@ class LearnedMaps(nn.Module):
         slots = np.flatnonzero(self.hits >= LEAST_HITS)
         sequences, maps = self.recent[: self.clock[0]], self.maps[slots]
         similarity = self._similarity(self._readings(maps, sequences), sequences)
-        solved = (self._solves(maps, sequences) & (similarity >= self._prediction[slots])).astype(
-            int
-        )
+        fits = similarity >= self._prediction[slots]
+        solved = (self._solves(maps, sequences) & fits).astype(int)
         both = solved.T @ solved
         counts = both.diagonal()
         covered = (both == counts[:, None]) & (counts > counts[:, None])
         return slots[~covered.any(1)]
 
-    def predictions(self, context: Array) -> Iterator[tuple[int, Array]]:
+    def predictions(self, context: Array) -> list[tuple[int, Array]]:
         """From eight values: what each map that fits gives, and that map, the best fit first."""
+        if (key := tuple(context.tolist())) not in self._predicted:  # sequences often recur
+            self._predicted[key] = list(self._predict(context))
+        return self._predicted[key]
+
+    def _forget_derived(self) -> None:
+        self.__dict__.pop("enabled", None)
+        self._predicted.clear()
+
+    def _predict(self, context: Array) -> Iterator[tuple[int, Array]]:
         maps, hits = self.maps[self.enabled], self.hits[self.enabled]
         readings = self._readings(maps, context)
         similarity = self._similarity(readings, context)
         share = similarity / np.maximum(1, (maps[:, ~VOTES] != NONE).sum(1))
-        for at in np.lexsort([-hits, -similarity, -share]):
-            votes = Counter(sorted(vote for vote in readings[at, VOTES].tolist() if vote >= 0))
-            if votes and similarity[at] >= self._prediction[self.enabled[at]]:
-                yield votes.most_common(1)[0][0], maps[at]
+        order = np.lexsort([-hits, -similarity, -share])
+        for at in order[(similarity >= self._prediction[self.enabled])[order]]:
+            if votes := Counter(sorted(one for one in readings[at, VOTES].tolist() if one >= 0)):
+                yield votes.most_common(1)[0][0], self.maps[self.enabled[at]]
 
     def _readings(self, maps: Array, sequences: Array) -> Array:
         """What each cell of each map gives for its last panel: `[..., maps, cells]`."""
@@ -102,9 +111,8 @@ class LearnedMaps(nn.Module):
         return (readings[..., ~VOTES] == sequences[..., None, LAST[~VOTES]]).sum(-1)
 
     def _solves(self, maps: Array, sequences: Array) -> Array:
-        right = (self._readings(maps, sequences)[..., VOTES] == sequences[..., 8, None, None]).sum(
-            -1
-        )
+        votes = self._readings(maps, sequences)[..., VOTES]
+        right = (votes == sequences[..., 8, None, None]).sum(-1)
         return 2 * right > (maps[:, VOTES] != NONE).sum(1)
 
     # The maps are worked on in numpy whatever the device, and are saved as one tensor.
@@ -112,7 +120,7 @@ class LearnedMaps(nn.Module):
         return torch.from_numpy(np.concatenate([part.ravel() for part in self._state]))
 
     def set_extra_state(self, state: Tensor) -> None:
-        self.__dict__.pop("enabled", None)
+        self._forget_derived()
         pieces = state.cpu().split([part.size for part in self._state])
         for part, piece in zip(self._state, pieces, strict=True):
             part[...] = piece.view(part.shape).numpy()

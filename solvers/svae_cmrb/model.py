@@ -41,7 +41,9 @@ class SvaeModel(Model):
             forecasts = [
                 self.reasoner.forecast(objects[:, span].tolist()) for _, span in spans(name)
             ]
-            drawn.append(torch.stack([self._picture(name, forecasts, rng) for _ in range(count)]))
+            ideas = torch.stack([_imagined(name, forecasts, rng) for _ in range(count)])
+            ideas, inverse = ideas.unique(dim=0, return_inverse=True)  # most draws are alike
+            drawn.append(torch.stack([self.perception.paint(name, one) for one in ideas])[inverse])
         return torch.stack(drawn)
 
     @torch.no_grad()
@@ -88,7 +90,8 @@ class SvaeModel(Model):
                 f"  ninth    {', '.join(describe(*one) for one in imagined if one[0] != EMPTY)}"
             )
         lines.append(f"Contradictions in options 0 to 7: {' '.join(map(str, penalties))}")
-        return Explanation("\n".join(lines), self._picture(name, forecasts, None))
+        expected = self.perception.paint(name, _imagined(name, forecasts, None))
+        return Explanation("\n".join(lines), expected)
 
     def _penalties(self, name: str, objects: Tensor) -> tuple[list[Forecast], list[int]]:
         forecasts, penalties = [], [0] * 8
@@ -102,10 +105,13 @@ class SvaeModel(Model):
             ]
         return forecasts, penalties
 
-    def _picture(self, name: str, forecasts: list[Forecast], rng: torch.Generator | None) -> Tensor:
-        parts = zip(spans(name), forecasts, strict=True)
-        objects = [one for (part, _), own in parts for one in imagine(own, len(part.corners), rng)]
-        return self.perception.paint(name, torch.tensor(objects))
+
+def _imagined(name: str, forecasts: list[Forecast], rng: torch.Generator | None) -> Tensor:
+    """The objects `[slots, 4]` of a ninth panel."""
+    parts = zip(spans(name), forecasts, strict=True)
+    return torch.tensor(
+        [one for (part, _), own in parts for one in imagine(own, len(part.corners), rng)]
+    )
 
 
 def _spell(attribute: str, value: int | None, cells: int, missing: str = "mixed") -> str:

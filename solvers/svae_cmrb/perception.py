@@ -7,6 +7,8 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
+from rpmbench.data import hash_images
+
 from . import semantics
 from .cells import DIVIDERS, LAYOUTS, SIDE, Part, spans
 from .networks import Classifier, SemanticVae
@@ -52,16 +54,24 @@ class Perception(nn.Module):
         panel = torch.ones(SIDE, SIDE, device=device)
         for part, span in spans(configuration):
             cells = (objects[span, 0] != semantics.EMPTY).nonzero()[:, 0]
-            crops = self.vae(part).draw(semantics.to_code(objects[span][cells]).to(device))
-            for cell, crop in zip(cells.tolist(), crops, strict=True):
-                part.paste(panel, cell, crop)
+            kinds, inverse = objects[span][cells].unique(dim=0, return_inverse=True)
+            crops = self.vae(part).draw(semantics.to_code(kinds).to(device))
+            for cell, kind in zip(cells.tolist(), inverse.tolist(), strict=True):
+                part.paste(panel, cell, crops[kind])
         if configuration in DIVIDERS:
             panel[DIVIDERS[configuration]] = 0
         return panel
 
     def _read(self, part: Part, panels: Tensor) -> Tensor:
         vae = self.vae(part)
-        code = vae.read(part.cut(panels, None, vae.side).flatten(0, 1))
+        crops = part.cut(panels, None, vae.side).flatten(0, 1)
+        # Most cells are empty, or repeat another of their puzzle.
+        kinds, inverse = hash_images(crops.contiguous().view(torch.uint8)).unique(
+            return_inverse=True
+        )
+        places = torch.arange(len(crops), device=crops.device)
+        examples = torch.empty_like(kinds).scatter_(0, inverse, places)
+        code = vae.read(crops.index_select(0, examples))[inverse]
         return semantics.from_code(code, len(part.corners) > 1).unflatten(0, (len(panels), -1))
 
 

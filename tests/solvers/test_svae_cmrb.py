@@ -202,3 +202,10 @@ def test_outer_shapes_are_not_read_by_the_exact_greys_of_their_edges():
     outer, inner = map(perception.vae, LAYOUTS["oic"])
     assert outer.greys is None
     assert inner.greys is not None
+
+
+def test_predictions_follow_what_was_learned_or_loaded_since(attribute_maps):
+    maps, constant = LearnedMaps(SvaeSettings(), 0), np.repeat([2, 5, 3], 3)[:8]
+    assert not maps.predictions(constant)
+    maps.load_state_dict(attribute_maps.state_dict())
+    assert maps.predictions(constant)[0][0] == 3
