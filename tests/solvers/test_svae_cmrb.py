@@ -67,10 +67,10 @@ def test_maps_survive_saving_and_unused_ones_are_forgotten(attribute_maps):
     again = LearnedMaps(SvaeSettings(), 0)
     again.load_state_dict(attribute_maps.state_dict())
     context = np.array([1, 3, 4, 2, 5, 7, 6, 2])
-    assert next(again.predictions(context))[0] == 8
+    assert again.predictions(context)[0][0] == 8
     for _ in range(501):
         again.learn(np.array([1, 1, 1, 4, 4, 4, 2, 2, 2]))
-    assert not list(again.predictions(context))
+    assert not again.predictions(context)
 
 
 def test_options_steer_a_prediction_only_when_asked():
