@@ -16,7 +16,7 @@ from .identity import digest
 from .interfaces import SPLITS, SUPERVISIONS, PathLike, Supervision
 from .progress import say
 from .result import Result
-from .settings import flatten, spell
+from .settings import assignments, flatten
 from .start import Start
 from .store import Store
 from .training import Learner
@@ -112,7 +112,7 @@ class Job:
             "data": self.dataset.describe(),
             "preset": f"{experiment.preset}{PRESET_NOTES.get(experiment.preset, '')}: "
             f"{plan.steps:,} steps of {plan.batch} puzzles at {learner.model.pixels} pixels",
-            "changed": " ".join(f"{key}={spell(one)}" for key, one in experiment.changed.items()),
+            "changed": " ".join(assignments(experiment.changed)),
             "init": self.start and self.start.origin,
             "device": f"{device.type} ({devices.hardware(device)}), {learner.precision}",
             "parameters": f"{count_weights(learner.model):,}"

@@ -66,6 +66,11 @@ def _flat(given: Any) -> list[Any]:
     )
 
 
+def assignments(settings: Mapping[str, Any]) -> list[str]:
+    """Each as `--set` would take it."""
+    return [f"{key}={spell(value)}" for key, value in settings.items()]
+
+
 def spell(value: object) -> str:
     """A setting's value as `--set` takes it."""
     if isinstance(value, list | tuple):

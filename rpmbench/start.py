@@ -16,7 +16,7 @@ from .identity import digest
 from .interfaces import PathLike, Supervision
 from .nn import unwrapped
 from .result import Result
-from .settings import spell
+from .settings import assignments
 from .store import Store
 from .training import Learner
 
@@ -45,7 +45,7 @@ class Start:
     def _of_run(cls, name: str, store: Store) -> Self:
         run = store.find_run(name)
         stored = store.load(run.id, "model")
-        changes = " ".join(f"{key}={spell(one)}" for key, one in sorted(run.changed.items()))
+        changes = " ".join(assignments(dict(sorted(run.changed.items()))))
         earlier = f"itself started from {run.lineage['about']}" if run.lineage else ""
         data = "exported files" if run.train_exported else run.train_data
         facts = ", ".join(filter(None, [run.preset, data, changes, earlier]))

@@ -38,6 +38,9 @@ class SplitAudit:
     repeated_contexts: int  # puzzles whose context came earlier in the split
 
 
+Survey = dict[str, tuple[SplitAudit, Keys]]
+
+
 @dataclass(frozen=True)
 class Audit:
     data: str
@@ -85,21 +88,16 @@ def data_audit(
         check_range("--count", count, 1)
     dataset = _open(task, data, set or {})
     other = _open(other_task or task, other_data, {}) if other_task or other_data else None
-    ours = _survey(dataset, count)
+    ours, theirs = _survey(dataset, count), _survey(other, count) if other else {}
     shared = {
         f"{one} and {two}": int(np.isin(ours[two][1], ours[one][1]).sum())
         for one, two in combinations(ours, 2)
     }
-    if other:
-        for theirs, (_, known) in _survey(other, count).items():
-            for split, (_, keys) in ours.items():
-                shared[f"the other's {theirs} and {split}"] = int(np.isin(keys, known).sum())
+    for name, (_, known) in theirs.items():
+        for split, (_, keys) in ours.items():
+            shared[f"the other's {name} and {split}"] = int(np.isin(keys, known).sum())
     splits = {split: audit for split, (audit, _) in ours.items()}
-    sampled = any(
-        len(puzzles) > _most(one, puzzles, count)
-        for one in filter(None, (dataset, other))
-        for puzzles in one.splits.values()
-    )
+    sampled = _left_any(dataset, ours) or bool(other and _left_any(other, theirs))
     about = f"{other_task or task}: {other.describe()}" if other else None
     return Audit(f"{task}: {dataset.describe()}", splits, shared, about, sampled)
 
@@ -110,12 +108,13 @@ def _open(task: str, data: PathLike | None, changes: Mapping[str, Any]) -> Datas
     return open_dataset(plugin, override({"task": defaults}, changes)["task"], data, PIXELS)
 
 
-def _survey(dataset: Dataset, count: int | None) -> dict[str, tuple[SplitAudit, Keys]]:
-    return {name: _look(one, _most(dataset, one, count)) for name, one in dataset.splits.items()}
+def _survey(dataset: Dataset, count: int | None) -> Survey:
+    most = count or (GENERATED if dataset.source == "generated" else None)
+    return {name: _look(one, most or len(one)) for name, one in dataset.splits.items()}
 
 
-def _most(dataset: Dataset, puzzles: Puzzles, count: int | None) -> int:
-    return count or (GENERATED if dataset.source == "generated" else len(puzzles))
+def _left_any(dataset: Dataset, survey: Survey) -> bool:
+    return any(survey[name][0].n < len(one) for name, one in dataset.splits.items())
 
 
 def _look(puzzles: Puzzles, count: int) -> tuple[SplitAudit, Keys]:

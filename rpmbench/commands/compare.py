@@ -12,11 +12,11 @@ from tabulate import tabulate
 
 from ..errors import UserError
 from ..interfaces import SPLITS, PathLike
-from ..reporting.experiments import gather
+from ..reporting.experiments import full_names
 from ..reporting.groups import groups
 from ..reporting.text import printable
 from ..result import Result
-from ..settings import spell
+from ..settings import assignments
 from ..store import DEFAULT, Store
 
 
@@ -85,7 +85,7 @@ def compare(a: str | Result, b: str | Result, *, store: PathLike = DEFAULT) -> C
     right = theirs["correct"].values[there].astype(float)
     masks = groups(ours)["rule"]
     rules = [_difference(name, left[mask], right[mask], len(masks)) for name, mask in masks.items()]
-    names = {each.id: own.full_name for own in gather([one, other]) for each in own.results}
+    names = full_names([one, other])
     first, second = (f"{names.get(each.id, each.task)}; seed {each.seed}" for each in (one, other))
     return Comparison(
         one.id,
@@ -121,5 +121,5 @@ def _difference(name: str, a: NDArray[Any], b: NDArray[Any], tests: int) -> Diff
 
 
 def _scored(result: Result) -> str:
-    changes = (f"{key}={spell(value)}" for key, value in result.task_changed.items())
+    changes = assignments(result.task_changed)
     return ", ".join([result.task, result.path or result.data, f"split {result.split}", *changes])

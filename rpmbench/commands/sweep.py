@@ -67,7 +67,7 @@ def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any
             continue
         if asked.generate and not draws:
             say(f"{asked.label} cannot draw answers, and is only trained.")
-        order = replace(asked, generate=asked.generate and draws)
+        order = replace(asked, generate=draws)
         if finished and not order.generate:
             done.results.append(finished)
         else:
@@ -95,7 +95,7 @@ def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any
 class Plan(NamedTuple):
     id: str | None  # unless it waits for a parent
     finished: Result | None
-    draws: bool
+    draws: bool  # whether it was asked to, and can
 
 
 class Planner:
@@ -111,7 +111,8 @@ class Planner:
             parent = self.look(order.parent).finished if order.parent else None
             options = {"init": parent, **order.options}
             job = Job.prepare(store=self._results, open_data=self._open, **options)
-            waits, draws = order.parent and not parent, job.learner.artist() is not None
+            waits = order.parent and not parent
+            draws = order.generate and job.learner.artist() is not None
             self._known[id(order)] = (
                 Plan(None, None, draws) if waits else Plan(job.id, self._results.get(job.id), draws)
             )

@@ -6,8 +6,7 @@ from dataclasses import replace
 from ..errors import unknown
 from ..interfaces import PathLike
 from ..progress import say
-from ..reporting.experiments import gather
-from ..reporting.experiments import select as choose_settings
+from ..reporting.experiments import choose_settings, gather
 from ..reporting.formats import FOR_PEOPLE, FOR_PROGRAMS
 from ..reporting.layout import Panel, panels
 from ..reporting.measures import BREAKDOWNS, METRICS, conditions

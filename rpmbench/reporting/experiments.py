@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ..identity import digest
 from ..result import Result
-from ..settings import spell
+from ..settings import assignments, spell
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,6 @@ class Seeds:
         one = self.first
         data = one.data if one.data == one.train_data else f"{one.train_data} → {one.data}"
         return "; ".join([f"{one.solver} with {one.objective}, {one.preset}, {data}", *self.notes])
-
-    @property
-    def full_name(self) -> str:
-        return f"{task_label(self.first)}: {self.name}"
 
 
 def task_label(result: Result) -> str:
@@ -76,7 +72,16 @@ def gather(
     return experiments
 
 
-def select(runs: Iterable[Result], by: str | None) -> dict[str, str | None]:
+def full_names(results: Iterable[Result]) -> dict[str, str]:
+    """Of each one's experiment, with its task, by id."""
+    return {
+        one.id: f"{task_label(one)}: {seeds.name}"
+        for seeds in gather(results)
+        for one in seeds.results
+    }
+
+
+def choose_settings(runs: Iterable[Result], by: str | None) -> dict[str, str | None]:
     """For each run, what was chosen if it is the best of its rivals on validation, or else None.
 
     Rivals differ only in their settings or start, never in their code or data.
@@ -155,7 +160,7 @@ def _data_notes(result: Result, by: str | None = None) -> tuple[str, ...]:
 
 
 def _spelt(settings: Mapping[str, Any], wanted: Callable[[str], bool]) -> str:
-    return " ".join(f"{key}={spell(settings[key])}" for key in sorted(settings) if wanted(key))
+    return " ".join(assignments({key: settings[key] for key in sorted(settings) if wanted(key)}))
 
 
 def _hashes(result: Result) -> tuple[tuple[str, str], ...]:

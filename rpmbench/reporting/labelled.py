@@ -10,7 +10,7 @@ from ..interfaces import PathLike
 from ..result import Result
 from ..settings import spell
 from ..store import DEFAULT, Store, leaving_out_damage
-from .experiments import gather
+from .experiments import full_names
 from .selection import Filters, Patterns
 
 LABELS = (
@@ -56,7 +56,7 @@ def load_results(
         return "run", values
 
     varied = sorted({key for one in results for key in one.changed})
-    experiments = {one.id: seeds.full_name for seeds in gather(results) for one in seeds.results}
+    experiments = full_names(results)
     coordinates = {
         "run": [one.id for one in results],
         "experiment": along([experiments.get(one.id, one.id) for one in results]),

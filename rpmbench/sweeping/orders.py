@@ -12,7 +12,7 @@ from typing import Any
 from ..errors import UserError, unknown
 from ..experiment import Experiment
 from ..registry import registry
-from ..settings import alternatives, flatten, spell
+from ..settings import alternatives, assignments, flatten
 from .grid import Grid
 
 MOST_RUNS = 100_000
@@ -28,7 +28,7 @@ class Order:
     @property
     def label(self) -> str:
         options = self.options
-        changes = "".join(f" {key}={spell(value)}" for key, value in options["set"].items())
+        changes = "".join(f" {one}" for one in assignments(options["set"]))
         names = f"{options['solver']} with {options['objective']} on {options['task']}"
         return f"{names}, {options['preset']}, seed {options['seed']}{changes}"
 
@@ -41,9 +41,7 @@ class Order:
         words = ["rpmbench", "run"]
         for key, value in {**self.options, **more}.items():
             if key == "set":
-                words += [
-                    one for name in value for one in ("--set", f"{name}={spell(value[name])}")
-                ]
+                words += [word for one in assignments(value) for word in ("--set", one)]
             elif value is not None:
                 words += [f"--{key}", str(value)]
         return shlex.join(words)
