@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet
 
 .PHONY: demo test lint bench
 
@@ -23,8 +23,9 @@ bench: .venv/.product
 	$(BIN)/python benchmarks/steps.py
 	$(BIN)/python benchmarks/commands.py
 
-.venv/.product: pyproject.toml constraints.txt
+.venv/.product: pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(if $(TORCH),$(INSTALL) torch --index-url https://download.pytorch.org/whl/$(TORCH))
 	$(INSTALL) --editable .
 	touch $@
 

@@ -1,15 +1,13 @@
 """A researcher's own class as a solver, with no descriptor to write."""
 
-from __future__ import annotations
-
 import inspect
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from torch import nn
 
 from .errors import UserError
 from .interfaces import Needs, Solver, TaskInfo
-
-if TYPE_CHECKING:
-    from .nn import Model
+lazy from .nn import Model, TokenNetwork, as_model
 
 
 def as_solver(offer: object) -> Solver:
@@ -18,8 +16,6 @@ def as_solver(offer: object) -> Solver:
         return offer
     if isinstance(offer, type) and issubclass(offer, Solver):
         return offer()
-    from torch import nn
-
     if isinstance(offer, type) and issubclass(offer, nn.Module):
         return ClassSolver(offer)
     raise UserError(f"{offer!r} is neither a Solver nor the class of a torch.nn.Module.")
@@ -29,8 +25,6 @@ class ClassSolver(Solver):
     """It has no settings, and the common recipe."""
 
     def __init__(self, network: type[Any]) -> None:
-        from .nn import TokenNetwork
-
         self.network = network
         self.sizes: list[int] = []  # of its weights, which it may take from os.environ
         self.name = getattr(network, "name", network.__name__.lower())
@@ -43,8 +37,6 @@ class ClassSolver(Solver):
         return [self.network.__module__]
 
     def build(self, settings: Any, task: TaskInfo, needs: Needs) -> Model:
-        from .nn import as_model
-
         try:
             inspect.signature(self.network).bind()
         except TypeError as error:

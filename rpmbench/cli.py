@@ -5,15 +5,13 @@ import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 import rpmbench
 
 from .errors import UserError
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Commands(click.Group):
@@ -50,7 +48,7 @@ def _show(outcome: Any, as_json: bool = False) -> None:
     click.echo(json.dumps(asdict(outcome)) if as_json else outcome)
 
 
-def _filters(command: F) -> F:
+def _filters[F: Callable[..., Any]](command: F) -> F:
     for name in ("data", "preset", "task", "objective", "solver"):
         command = click.option(f"--{name}", metavar="A,B*", help=f"Only with this {name}.")(command)
     return command

@@ -1,22 +1,24 @@
 """From names and `--set` values to a combination of plugins that is known to fit together."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
+
+lazy import torch
 
 from .errors import UserError, unknown
 from .identity import code_digest, digest
 from .interfaces import SUPERVISIONS, Needs, Objective, Preset, Recipe, Solver, Task
+from .paths import is_file
 from .registry import registry
 from .result import Result
 from .settings import Owners, difference, override, restore
-
-if TYPE_CHECKING:
-    from .training import Learner
+lazy from .devices import seed_all
+lazy from .nn import as_model
+lazy from .nn.probe import probed_shape
+lazy from .training import Learner
 
 RECIPES = ("own", "common")
 
@@ -58,7 +60,7 @@ class Experiment:
     @classmethod
     def of(cls, run: Result) -> Self:
         """As it was for a stored run."""
-        if run.source and not Path(file := run.source.rpartition(":")[0]).is_file():
+        if run.source and not is_file(file := Path(run.source.rpartition(":")[0])):
             raise UserError(
                 f"Run {run.id} needs its solver's file, {file}. If that has moved, repeat the "
                 f"run with the new path and `--init {run.id} --steps 0`, and use the new run."
@@ -128,13 +130,6 @@ class Experiment:
 
     def build(self, seed: int) -> Learner:
         """The untrained model with its objectives, on the CPU, so that any device starts alike."""
-        import torch
-
-        from .devices import seed_all
-        from .nn import as_model
-        from .nn.probe import probed_shape
-        from .training import Learner
-
         seed_all(torch.device("cpu"), seed)
         with self.solver.script.inputs.watched() if self.solver.script else nullcontext():
             module = self.solver.build(self.settings["solver"], self.task.info, self.needs)

@@ -105,8 +105,11 @@ def _outline(node: object) -> object:
     """A syntax tree without docstrings. Unlike `ast.dump`, it is the same in every Python."""
     if isinstance(node, list):
         return [_outline(item) for item in node if not _is_docstring(item)]
+    if isinstance(node, ast.Constant):
+        return repr(node.value)
     if not isinstance(node, ast.AST):
-        return None if node is None else repr(node)
+        return node and repr(node)
+    # A field that a newer Python adds is empty in code that does not use the new syntax.
     fields = {name: _outline(value) for name, value in ast.iter_fields(node)}
     return [type(node).__name__, {name: value for name, value in fields.items() if value}]
 

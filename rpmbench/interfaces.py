@@ -1,7 +1,5 @@
 """What a plugin registers: light descriptors, which import torch only when asked to build."""
 
-from __future__ import annotations
-
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from .errors import UserError
 from .interfaces import PathLike
+from .paths import is_folder
 
 
 def out_file(path: PathLike, suffix: str) -> Path:
@@ -13,7 +14,7 @@ def out_file(path: PathLike, suffix: str) -> Path:
     file = Path(path).expanduser()
     if file.suffix.lower() != suffix:
         raise UserError(f"--out must end in {suffix}, which {file} does not.")
-    if not file.parent.is_dir():
+    if not is_folder(file.parent):
         raise UserError(f"Cannot write --out {file}: there is no folder {file.parent}.")
     return file
 

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
+lazy from matplotlib.font_manager import findfont
 
 SIDE, GAP = 160, 14
 PITCH = SIDE + GAP
@@ -47,8 +48,6 @@ def draw_explanation(
     images: NDArray[np.uint8], answer: int, ninth: NDArray[np.uint8], text: str
 ) -> Image.Image:
     """The puzzle with the expected panel in its ninth place, and the words beneath it."""
-    from matplotlib.font_manager import findfont  # slow to import
-
     puzzle, corner = draw_puzzle(images, answer), GAP + 2 * PITCH
     puzzle.paste(Image.fromarray(ninth).resize((SIDE, SIDE)), (corner, corner))
     box = (corner - 3, corner - 3, corner + SIDE + 2, corner + SIDE + 2)

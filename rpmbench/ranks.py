@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
@@ -13,8 +13,6 @@ from .errors import UserError
 from .progress import silenced
 
 PATIENCE = timedelta(hours=6)  # the first rank may have a whole dataset to import
-
-T = TypeVar("T")
 
 
 def size() -> int:
@@ -41,7 +39,7 @@ def together(device: torch.device) -> Iterator[None]:
         distributed.destroy_process_group()
 
 
-def on_first(work: Callable[[], T]) -> T:
+def on_first[T](work: Callable[[], T]) -> T:
     """The first rank does `work`, and every rank gets its result or its `UserError`."""
     if size() == 1:
         return work()
@@ -57,7 +55,7 @@ def on_first(work: Callable[[], T]) -> T:
     return outcome[0]
 
 
-def collect(own: T) -> list[T]:
+def collect[T](own: T) -> list[T]:
     """Each rank's value, in order."""
     every = [own] * size()
     if size() > 1:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.metadata import entry_points
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import pluggy
 
@@ -14,10 +14,8 @@ from .errors import UserError, unknown
 from .interfaces import Objective, Plugin, Solver, Task
 from .scripts import names_a_file, solver_from_file
 
-P = TypeVar("P", bound=Plugin)
 
-
-class Catalogue(Generic[P]):
+class Catalogue[P: Plugin]:
     """The plugins of one kind, by name."""
 
     def __init__(self, base: type[P], failures: dict[str, str]) -> None:

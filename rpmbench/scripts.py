@@ -14,6 +14,7 @@ from .errors import UserError, unknown
 from .identity import is_library
 from .inputs import Inputs
 from .interfaces import Solver
+from .paths import is_file
 
 _folders: list[str] = []  # those that the last file put on the import path
 _last: list[Inputs] = []  # what it took in
@@ -42,7 +43,7 @@ def solver_from_file(solver: str) -> Solver:
     """The file, and the local modules that it imports, are read afresh each time."""
     given, _, name = (solver, "", "") if solver.endswith(".py") else solver.rpartition(":")
     path = Path(given).expanduser().resolve()
-    if not path.is_file():
+    if not is_file(path):
         raise UserError(f"--solver names the file {path}, which does not exist.")
     root, parts = _place(path)
     _forget_the_last()

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
+lazy from pydantic import TypeAdapter, ValidationError
+
 from .errors import UserError, unknown
 
 Owners = Mapping[str, Any]  # a frozen dataclass for "solver", "train", "task" and each objective
@@ -95,8 +97,6 @@ def _hint(owners: Owners, key: str) -> Any:
 
 
 def _convert(key: str, value: Any, hint: Any) -> Any:
-    from pydantic import TypeAdapter, ValidationError  # slow to import, and seldom needed
-
     given = value
     if isinstance(value, str) and _takes_a_list(hint):
         given = [item.strip() for item in value.split(",") if item.strip()]

@@ -79,7 +79,7 @@ class Start:
                 weights = torch.load(path, map_location="cpu", weights_only=True)
         except OSError as error:
             raise UserError(f"Cannot read --init {path}: {error.strerror or error}.") from None
-        except (safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError):
+        except safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError:
             raise UserError(
                 f"--init {path} is damaged, or holds more than tensors. {advice}"
             ) from None

@@ -1,7 +1,5 @@
 """The results store: a zarr group for each run, built aside and published by one rename."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -11,24 +9,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+
+lazy import xarray as xr
+lazy import zarr
+lazy from zarr.codecs import ZstdCodec
 
 from .errors import UserError, unknown
 from .interfaces import PathLike
+from .paths import exists, is_folder
 from .progress import say
 from .result import KINDS, Result, Summary
 from .workspace import Workspace, make_folder, remove_folder, write_whole
-
-if TYPE_CHECKING:
-    import xarray as xr
 
 FORMAT = 1
 DEFAULT = "results"
 UNFINISHED = ".unfinished"
 ID = re.compile(r"[0-9a-f]{10}-[0-9a-f]{6}|[a-z]+-[0-9a-f]{12}")
 _FIELDS = {kind: [field.name for field in fields(kind)] for kind in KINDS.values()}
-
-S = TypeVar("S", bound=Summary)
 
 
 class Store:
@@ -43,7 +41,7 @@ class Store:
     def summary(self, id: str) -> Summary | None:
         """A group's attributes. They are read as plain JSON, because zarr is slow to import."""
         folder = self.path / id
-        if not folder.exists():
+        if not exists(folder):
             return None
         try:
             attributes = self._attributes(id)
@@ -67,7 +65,7 @@ class Store:
                     raise ValueError(f"{group}/{file} has changed in size")
         return attributes
 
-    def get(self, id: str, kind: type[S] = Result) -> S | None:  # type: ignore[assignment]
+    def get[S: Summary](self, id: str, kind: type[S] = Result) -> S | None:  # type: ignore[assignment]
         summary = self.summary(id)
         return summary if isinstance(summary, kind) else None
 
@@ -112,9 +110,6 @@ class Store:
 
     def load(self, id: str, group: str, names: Sequence[str] | None = None) -> xr.Dataset:
         """All of a group's variables, or those in `names` that it has."""
-        import xarray as xr
-        import zarr
-
         run = zarr.storage.LocalStore(self.path / id, read_only=True)  # a path might read as a URL
         self.groups(id)
         try:
@@ -124,7 +119,7 @@ class Store:
             raise DamagedError(self.path / id, error) from None
 
     def check_exists(self) -> None:
-        if not self.path.is_dir():
+        if not is_folder(self.path):
             raise UserError(f"There is no store at {self.path}. Start one with `rpmbench run`.")
 
     def workspace(self, id: str) -> Workspace:
@@ -132,11 +127,11 @@ class Store:
 
     def check_writable(self) -> None:
         """Fail now rather than after the training, and leave no trace."""
-        nearest = next(path for path in (self.path, *self.path.absolute().parents) if path.exists())
+        nearest = next(path for path in (self.path, *self.path.absolute().parents) if exists(path))
         with self._writing():
             tempfile.TemporaryFile(dir=nearest).close()
 
-    def publish(self, summary: S, groups: Mapping[str, xr.Dataset]) -> S:
+    def publish[S: Summary](self, summary: S, groups: Mapping[str, xr.Dataset]) -> S:
         """Gives what is then in the store: another process's, if it got there first."""
         aside = self.path / UNFINISHED / f".{summary.id}.{uuid.uuid4().hex}"
         try:
@@ -162,7 +157,7 @@ class Store:
         if not ID.fullmatch(id):
             raise UserError(f"{self.path / id} is not named like a run, so it is left alone.")
         with self._writing():
-            if (self.path / id).exists():
+            if exists(self.path / id):
                 aside = self.path / UNFINISHED / f".{id}.{uuid.uuid4().hex}"
                 make_folder(aside)
                 (self.path / id).rename(aside / id)
@@ -195,9 +190,6 @@ def leaving_out_damage() -> Iterator[None]:
 
 
 def _write(folder: Path, summary: Summary, groups: Mapping[str, xr.Dataset]) -> None:
-    import zarr
-    from zarr.codecs import ZstdCodec
-
     run, files = zarr.storage.LocalStore(folder), {}
     for name, group in groups.items():
         encoding = dict.fromkeys(group.variables, {"compressors": [ZstdCodec(checksum=True)]})  # noqa: RUF024
@@ -224,8 +216,10 @@ def _folders(parent: Path, start: str = "") -> list[str]:
     try:
         with os.scandir(parent) as entries:
             names = [one.name for one in entries if one.name.startswith(start) and one.is_dir()]
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
+    except OSError as error:
+        raise UserError(f"Cannot read {parent}: {error.strerror}.") from None
     return [
         name
         for name in names

@@ -1,16 +1,12 @@
 """Brando: a second network invents more wrong options, as tokens, from the context alone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from rpmbench import Objective, Preset, TaskInfo, hookimpl
+lazy from rpmbench.nn import ObjectiveModule, TokenShape
 
 from .settings import DEPARTURES, PRESETS, BrandoSettings
-
-if TYPE_CHECKING:
-    from rpmbench.nn import ObjectiveModule, TokenShape
+lazy from .module import BrandoModule
 
 
 class Brando(Objective):
@@ -24,8 +20,6 @@ class Brando(Objective):
         return DEPARTURES if preset == "paper" else ()
 
     def build(self, settings: BrandoSettings, shape: TokenShape, task: TaskInfo) -> ObjectiveModule:
-        from .module import BrandoModule
-
         return BrandoModule(settings, shape)
 
 

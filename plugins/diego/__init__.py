@@ -1,15 +1,11 @@
 """DIEGO: the answer's patterns must point to the rules that made the puzzle."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from rpmbench import Needs, Objective, Preset, TaskInfo, hookimpl
+lazy from rpmbench.nn import ObjectiveModule, TokenShape
 
 from .settings import DiegoSettings
-
-if TYPE_CHECKING:
-    from rpmbench.nn import ObjectiveModule, TokenShape
+lazy from .module import DiegoModule
+lazy from .verifier import VerifierModule
 
 
 class Diego(Objective):
@@ -21,8 +17,6 @@ class Diego(Objective):
         return DiegoSettings() if preset == "paper" else DiegoSettings("factored")
 
     def build(self, settings: DiegoSettings, shape: TokenShape, task: TaskInfo) -> ObjectiveModule:
-        from .module import DiegoModule
-
         assert task.rules, "`needs` asks for them"
         return DiegoModule(settings, shape, task.rules)
 
@@ -33,8 +27,6 @@ class DiegoVerifier(Diego):
     verifies_with = "dio"
 
     def build(self, settings: DiegoSettings, shape: TokenShape, task: TaskInfo) -> ObjectiveModule:
-        from .verifier import VerifierModule
-
         assert task.rules, "`needs` asks for them"
         return VerifierModule(settings, shape, task.rules)
 

@@ -52,7 +52,7 @@ class SummedDictionary(FreeDictionary):
     def __init__(self, sizes: Sequence[int], width: int) -> None:
         super().__init__(sizes, width)
         values = torch.unravel_index(torch.arange(math.prod(sizes)), sizes)
-        members = torch.cat(list(map(F.one_hot, values, sizes)), dim=1)
+        members = torch.cat(list(map(F.one_hot, values, sizes, strict=True)), dim=1)
         self.register_buffer("members", members.float(), persistent=False)
 
     @staticmethod
@@ -73,7 +73,7 @@ class FactoredDictionary(nn.Module):
 
     def forward(self, patterns: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.vectors(patterns).split(self.sizes, dim=-1)
-        losses, hits = zip(*map(_classify, logits, labels.unbind(-1)), strict=True)
+        losses, hits = zip(*map(_classify, logits, labels.unbind(-1), strict=True), strict=True)
         return torch.stack(losses).sum(0), torch.stack(hits).all(0)
 
 

@@ -1,16 +1,12 @@
 """WORLD: tokens gather around a few components, from which panels can be drawn again."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from rpmbench import Needs, Objective, Preset, TaskInfo, hookimpl
+lazy from rpmbench.nn import ObjectiveModule, TokenShape
 
 from .settings import DEPARTURES, PRESETS, WorldSettings
-
-if TYPE_CHECKING:
-    from rpmbench.nn import ObjectiveModule, TokenShape
+lazy from .module import WorldModule
 
 
 class World(Objective):
@@ -25,8 +21,6 @@ class World(Objective):
         return DEPARTURES if preset == "paper" else ()
 
     def build(self, settings: WorldSettings, shape: TokenShape, task: TaskInfo) -> ObjectiveModule:
-        from .module import WorldModule
-
         return WorldModule(settings, shape)
 
 

@@ -17,6 +17,7 @@ from ..data.generated import Stream
 from ..errors import UserError, check_range, unknown
 from ..interfaces import SPLITS, PathLike, Split, TaskSettings
 from ..output import out_file, writing
+from ..paths import exists
 from ..picture import draw_puzzle
 from ..progress import bar, say
 from ..registry import registry
@@ -87,7 +88,7 @@ def data_export(
     settings = _settings(plugin.settings, set)
     folder = Path(out).expanduser().absolute()
     check_range("--count", count, 1)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if exists(folder) and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"--out {folder} is in use. Name a new or empty folder.")
     generators = plugin.generators(settings)
     aside = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")

@@ -20,6 +20,7 @@ from ..result import Heatmap, Result
 from ..store import DEFAULT, Store
 from ..trained import Trained
 from ..training import batches
+lazy from ..reporting.figures import similarity_figure
 
 CLASS_SIZE = 30  # as in the paper's Figure 9
 CENTRING = 256  # other puzzles, whose mean pattern is taken away
@@ -45,8 +46,6 @@ def heatmap(
         results.check_writable()
         found = results.publish(*_measure(id, trained, on))
     if picture:
-        from ..reporting.figures import similarity_figure
-
         with writing(picture):
             similarity_figure(found, results.load(id, "patterns")).savefig(picture, dpi=120)
         say(f"Wrote {picture}")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..errors import unknown
 from ..interfaces import PathLike
+from ..paths import exists
 from ..progress import say
 from ..reporting.experiments import choose_settings, gather
 from ..reporting.formats import FOR_PEOPLE, FOR_PROGRAMS
@@ -62,7 +63,7 @@ def table(
     if select not in (None, "val"):
         raise unknown("--select", select, ["val"])
     opened = Store(store)
-    summaries = [] if published and not opened.path.exists() else opened.summaries()
+    summaries = [] if published and not exists(opened.path) else opened.summaries()
     results = Filters(solver, objective, task, preset, data).choose(summaries)
     rows = tabulated(results, summaries, metric, by, select is not None)
     if results and not rows:

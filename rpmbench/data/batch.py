@@ -30,22 +30,22 @@ class Batch:
         named = ((field.name, getattr(self, field.name)) for field in fields(self))
         return {name: tensor for name, tensor in named if tensor is not None}
 
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+    def map(self, change: Callable[[Tensor], Tensor]) -> Batch:
         return Batch(**{name: change(tensor) for name, tensor in self.tensors().items()})
 
     def __len__(self) -> int:
         return len(self.answer)
 
-    def __getitem__(self, index: Tensor | slice) -> "Batch":
+    def __getitem__(self, index: Tensor | slice) -> Batch:
         if isinstance(index, slice):
             return self.map(lambda tensor: tensor[index])
         return self.map(lambda tensor: tensor.index_select(0, index))
 
-    def split(self, size: int) -> list["Batch"]:
+    def split(self, size: int) -> list[Batch]:
         return [self[start : start + size] for start in range(0, len(self), size)]
 
     @staticmethod
-    def join(batches: Sequence["Batch"]) -> "Batch":
+    def join(batches: Sequence[Batch]) -> Batch:
         parts = [batch.tensors() for batch in batches]
         return Batch(**{name: torch.cat([part[name] for part in parts]) for name in parts[0]})
 

@@ -20,7 +20,7 @@ class LearnedJudge:
     verifier: Verifier
 
     @classmethod
-    def of(cls, judging: Trained, judged: Trained, device: torch.device) -> "LearnedJudge":
+    def of(cls, judging: Trained, judged: Trained, device: torch.device) -> LearnedJudge:
         name, family = judging.result.id, judged.experiment.task.info.family
         verifiers = [one for one in judging.learner.stack if isinstance(one, Verifier)]
         if not verifiers:

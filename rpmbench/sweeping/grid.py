@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -11,8 +11,6 @@ from ..errors import UserError, unknown
 from ..interfaces import PathLike
 
 LARGEST_FILE = 2**20  # bytes
-
-T = TypeVar("T")
 
 
 def _listed(value: Any) -> Any:
@@ -25,7 +23,7 @@ def _listed(value: Any) -> Any:
     return [part for part in parts if part != ""]
 
 
-Several = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1)]
+type Several[T] = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1)]
 
 
 class Grid(BaseModel):
@@ -115,10 +113,7 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield f"{prefix}{key}", value
 
 
-M = TypeVar("M", bound=BaseModel)
-
-
-def _checked(model: type[M], given: Mapping[str, Any], where: str) -> M:
+def _checked[M: BaseModel](model: type[M], given: Mapping[str, Any], where: str) -> M:
     for key in given:
         if key in Venue.model_fields and model is Grid:
             raise UserError(f"In {where}, {key} belongs at the top, before any [[runs]].")

@@ -21,7 +21,7 @@ MOST_RUNS = 100_000
 @dataclass(frozen=True)
 class Order:
     options: dict[str, Any]  # those of `rpmbench.run` that define the run
-    parent: "Order | None" = None  # a run of the same sweep that it starts from
+    parent: Order | None = None  # a run of the same sweep that it starts from
     generate: bool = False
     verifier: str | None = None
 

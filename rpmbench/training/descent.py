@@ -19,7 +19,7 @@ from .optimisers import optimisers
 FINAL_RATE = 0.02  # where an exponential schedule ends, as a share of its start
 
 
-def descent_stages(learner: Learner, recipe: Recipe) -> list["Descent"]:
+def descent_stages(learner: Learner, recipe: Recipe) -> list[Descent]:
     """A `base` stage, and then a `refine` stage if any part has that phase."""
     base = round(recipe.steps * recipe.refine_from) if learner.refines else recipe.steps
     plans: list[tuple[Phase, int, float]] = [

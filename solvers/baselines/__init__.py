@@ -1,18 +1,14 @@
 """The standard baselines, rebuilt from their descriptions, and one that never sees the context."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rpmbench import Needs, Preset, Recipe, Solver, TaskInfo, hookimpl
+lazy from rpmbench.nn import Model
 
 from . import presets
-
-if TYPE_CHECKING:
-    from rpmbench.nn import Model
 
 EPOCHS = "Its epochs are turned into steps on the standard training set, whatever task.train is."
 

@@ -126,7 +126,7 @@ class Network(TokenNetwork):
             if isinstance(layer, nn.Conv2d):
                 if kaiming:
                     nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
-                layer.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+                layer.to(memory_format=torch.channels_last)
 
     def reading(self, hidden: Tensor, puzzles: int) -> Reading:
         """From last hidden vectors `[B × K, D]`."""

@@ -1,7 +1,7 @@
 """Each baseline's presets. `quick` was tuned a little on validation, and `standard` not at all."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from rpmbench import Preset, Recipe, TaskInfo
 
@@ -14,8 +14,6 @@ from .settings import (
     SclSettings,
     WrenSettings,
 )
-
-S = TypeVar("S")
 
 
 def _published(task: TaskInfo, epochs: int, batch: int, lr: float, **rest: Any) -> Recipe:
@@ -36,7 +34,7 @@ def _published(task: TaskInfo, epochs: int, batch: int, lr: float, **rest: Any) 
     return replace(plain, **rest)
 
 
-def _small(
+def _small[S](
     preset: Preset, quick: S, standard: S, steps: int = 2_500, lr: float = 1e-2
 ) -> tuple[S, Recipe]:
     recipe = Recipe(steps, optimiser="muon", lr=lr, weight_decay=0.05, warmup=40, refine_lr=lr / 4)

@@ -1,18 +1,14 @@
 """DIO (Song and Yuan, arXiv:2508.15387), as published and in smaller forms."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from rpmbench import Needs, Preset, Recipe, Solver, TaskInfo, hookimpl
+lazy from rpmbench.nn import Model
 
 from . import presets
 from .settings import DioSettings
-
-if TYPE_CHECKING:
-    from rpmbench.nn import Model
+lazy from .network import DioNetwork
 
 
 class Dio(Solver):
@@ -28,8 +24,6 @@ class Dio(Solver):
         return presets.DEPARTURES if preset == "paper" else ()
 
     def build(self, settings: DioSettings, task: TaskInfo, needs: Needs) -> Model:
-        from .network import DioNetwork
-
         unread = "patterns" not in needs.features  # and then a learned pool could learn nothing
         return DioNetwork(replace(settings, pooling="mean") if unread else settings, needs.spare)
 

@@ -43,7 +43,7 @@ class ConvolutionalEncoder(nn.Module):
         for inputs, outputs in pairwise(channels):
             halving = nn.Conv2d(inputs, outputs, 3, 2, 1, bias=False)
             self.maps.extend([halving, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)])
-        self.maps.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.maps.to(memory_format=torch.channels_last)
 
         side = ceil(settings.pixels // settings.patch / 2 ** (len(channels) - 1))
         self.places = nn.Linear(side**2 * channels[-1], features)

@@ -1,17 +1,14 @@
 """A semantic VAE reads each object, and cognitive maps predict the ninth panel (Zhao et al.)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from rpmbench import Needs, Preset, Recipe, Solver, TaskInfo, UserError, hookimpl
+lazy from rpmbench.nn import Model
+lazy from rpmbench.training import Learner, Stage
 
 from .settings import DEPARTURES, PRESETS, SvaeSettings
-
-if TYPE_CHECKING:
-    from rpmbench.nn import Model
-    from rpmbench.training import Learner, Stage
+lazy from .model import SvaeModel
+lazy from .stages import stages
 
 
 class SvaeCmrb(Solver):
@@ -26,15 +23,11 @@ class SvaeCmrb(Solver):
         return DEPARTURES if preset == "paper" else ()
 
     def build(self, settings: SvaeSettings, task: TaskInfo, needs: Needs) -> Model:
-        from .model import SvaeModel
-
         if task.family != "raven":
             raise UserError(f"{self.name} knows the layouts of the RAVEN family only.")
         return SvaeModel(settings, task.configurations)
 
     def stages(self, learner: Learner, recipe: Recipe) -> Sequence[Stage]:
-        from .stages import stages
-
         return stages(learner, recipe)
 
 

@@ -72,7 +72,7 @@ class SemanticVae(nn.Module):
             doubling = nn.ConvTranspose2d(*pair, 3, 2, 1, output_padding=1)
             self.decoder.extend([doubling, _norm(settings, pair[1]), nn.LeakyReLU()])
         self.decoder.extend([nn.Conv2d(channels[0], 1, 3, padding=1), nn.Tanh()])
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def read(self, crops: Tensor) -> Tensor:
         """`[P, side, side]` to s."""

@@ -26,7 +26,7 @@ class Summary:
     values: dict[str, int | None]
 
     @classmethod
-    def of(cls, cells: Objects) -> "Summary":
+    def of(cls, cells: Objects) -> Summary:
         objects = [one for one in cells if one[0] != EMPTY]
         levels = [{one[at] for one in objects} for at in range(len(RULED))]
         values = {

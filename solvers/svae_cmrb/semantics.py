@@ -17,7 +17,7 @@ def to_code(objects: Tensor) -> Tensor:
     empty = objects[..., :1] == EMPTY
     kind, size, colour, angle = (objects - objects.new_tensor([1, 0, 0, 0])).clamp(min=0).unbind(-1)
     levels = (kind, size, colour, angle % objects.new_tensor(PERIODS)[kind])
-    blocks = torch.cat(list(map(F.one_hot, levels, BLOCKS)), dim=-1)
+    blocks = torch.cat(list(map(F.one_hot, levels, BLOCKS[:-1], strict=True)), dim=-1)
     return torch.cat([blocks * ~empty, empty], dim=-1).float()
 
 

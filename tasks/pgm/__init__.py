@@ -1,17 +1,15 @@
 """PGM's eight regimes: DeepMind's files, or puzzles generated in their style."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from rpmbench import Task, TaskInfo, TaskSettings, hookimpl
+lazy from rpmbench.data import Generator, Reader
 
 from .vocabulary import ARCHIVES, RULES
-
-if TYPE_CHECKING:
-    from rpmbench.data import Generator, Reader
+lazy from .generator import PgmGenerator
+lazy from .reader import PgmReader
 
 
 @dataclass(frozen=True)
@@ -38,13 +36,9 @@ class PgmTask(Task):
         )
 
     def generators(self, settings: PgmSettings) -> Sequence[Generator]:
-        from .generator import PgmGenerator
-
         return [PgmGenerator(self.regime, settings.options == "balanced", settings.distractors)]
 
     def reader(self) -> Reader:
-        from .reader import PgmReader
-
         return PgmReader(self.regime)
 
 

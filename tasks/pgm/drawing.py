@@ -14,6 +14,7 @@ from torch import Tensor
 
 from ..sprites import SIDE, Table
 from .triples import COLOR, LINE_COLOR, SIZE, VALUES
+lazy from . import artwork
 
 _BLACK, _WHITE = 0, 255
 _FALLING, _RISING, _VERTICAL, _HORIZONTAL, _DIAMOND, _CIRCLE = range(6)
@@ -70,8 +71,6 @@ def _draw_shapes(canvas: Tensor, shapes: Tensor) -> None:
 
 @cache
 def _atlas() -> _Atlas:
-    from . import artwork  # matplotlib is slow to import, and only drawing needs it
-
     def pairs(first: int, second: int) -> Table:
         panels = np.minimum(artwork.line(first, _WHITE)[:, None], artwork.line(second, _WHITE))
         panels[..., -1, :2] = panels[..., -1, :2].clip(max=_SPECK)

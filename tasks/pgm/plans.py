@@ -34,7 +34,7 @@ class Plans:
     def ruled(self) -> NDArray[np.bool_]:
         return self.relations > 0
 
-    def take(self, rows: Integers) -> "Plans":
+    def take(self, rows: Integers) -> Plans:
         return Plans(self.relations[rows], self.columns[rows], self.varies[rows])
 
 

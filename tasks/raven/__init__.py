@@ -1,16 +1,14 @@
 """RAVEN, I-RAVEN and RAVEN-FAIR: all seven configurations together, or one of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from rpmbench import Augmentation, Task, TaskInfo, TaskSettings, hookimpl
+lazy from rpmbench.data import Generator, Judge, Reader
 
 from .vocabulary import DATASETS, FOLDERS, OBJECTS, RULES
-
-if TYPE_CHECKING:
-    from rpmbench.data import Generator, Judge, Reader
+lazy from .generator import RavenGenerator
+lazy from .judge import RavenJudge
+lazy from .reader import RavenReader
 
 # Where each augmentation keeps both the answer and the rule labels. A flip must not move an
 # entity to another slot. A half turn reverses the slots of a grid, and so only a rule's sign.
@@ -39,18 +37,12 @@ class RavenTask(Task):
         )
 
     def generators(self, settings: TaskSettings) -> Sequence[Generator]:
-        from .generator import RavenGenerator
-
         return [RavenGenerator(self.dataset, name) for name in self.info.configurations]
 
     def reader(self) -> Reader:
-        from .reader import RavenReader
-
         return RavenReader(self.dataset, self.info.configurations)
 
     def judge(self) -> Judge:
-        from .judge import RavenJudge
-
         return RavenJudge(self.info.configurations)
 
 

@@ -23,7 +23,7 @@ def _follows(component: Component, panels: list[list[list[int]]], labels: list[i
         frozenset(at for at, one in enumerate(panel) if one[TYPE] != EMPTY) for panel in panels
     ]
     entities = [[one for one in panel if one[TYPE] != EMPTY] for panel in panels]
-    (layout, target), *kinds = map(parse, RULES.factors, labels)
+    (layout, target), *kinds = map(parse, RULES.factors, labels, strict=True)
     if target == "number":
         laid_out = _holds_for_numbers(layout, [len(own) for own in places])
     else:

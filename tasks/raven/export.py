@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from functools import cache
+from itertools import starmap
 
 import numpy as np
 
@@ -53,7 +54,7 @@ def npz_bytes(dataset: str, configuration: Configuration, puzzle: Symbols, image
 
 def xml_bytes(dataset: str, configuration: Configuration, puzzle: Symbols) -> bytes:
     panels = (_panel(configuration, panel, puzzle["uniformity"]) for panel in puzzle["entities"])
-    groups = map(_rule_group, range(len(configuration.components)), puzzle["rules"])
+    groups = starmap(_rule_group, enumerate(puzzle["rules"][: len(configuration.components)]))
     parts = [_tag("Panels", panels), _tag("Rules", groups)]
     if dataset == "i-raven":
         candidates = (_candidate(*one) for one in enumerate(puzzle["edits"]))
@@ -84,7 +85,7 @@ def _official_rules(labels: Array) -> list[tuple[str, str]]:
     """The names of a component's four rules, and of what they act on."""
     return [
         (kind.title().replace("-", "_"), attribute.replace("layout", "number/position").title())
-        for kind, attribute in map(parse, RULES.factors, labels)
+        for kind, attribute in map(parse, RULES.factors, labels, strict=True)
     ]
 
 

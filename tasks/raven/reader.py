@@ -127,7 +127,9 @@ def _entities(panel: ElementTree.Element) -> NDArray[np.int8]:
         boxes = json.loads(layout.attrib["Position"])
         for entity in layout:
             levels = [int(entity.attrib[name.title()]) for name in OBJECTS.attributes]
-            if not all(map(range.__contains__, (TYPES, SIZES, COLORS, ANGLES), levels)):
+            if not all(
+                map(range.__contains__, (TYPES, SIZES, COLORS, ANGLES), levels, strict=True)
+            ):
                 raise ValueError(f"no entity has the levels {levels}")
             entities[start + boxes.index(json.loads(entity.attrib["bbox"]))] = levels
         start += len(boxes)

@@ -65,7 +65,7 @@ class Sprites:
         )
         # Angles that look alike would only slow the search.
         marks = torch.stack([self._looks, _hashes(self._ink)], 1)
-        kept = np.sort(np.unique(marks.numpy(), axis=0, return_index=True)[1])
+        kept = torch.from_numpy(np.sort(np.unique(marks.numpy(), axis=0, return_index=True)[1]))
         self._entities, self._looks = self._entities[kept], self._looks[kept]
         self._ink = self._ink[kept]
         self._hashes, self._hashed = marks[kept, 1].sort(stable=True)

@@ -82,6 +82,19 @@ def test_export_never_overwrites():
         ("data show --task raven-center --index 2000", "--index must be from 0 to 1999"),
         ("data show --task raven-center --out no/such.png", "Cannot write --out"),
         ("data export --task raven --out new --count 0", "--count must be at least 1"),
+        *(
+            pytest.param(f"{command} {'x' * 300}{end}", "File name too long", id=f"{command} long")
+            for command, end in [
+                (f"{RUN} --data", ""),
+                (f"{RUN} --store", ""),
+                (f"{RUN} --init", ".pt"),
+                ("run --task raven --solver", ".py:Net"),
+                ("table --published --store", ""),
+                ("eval abc --store", ""),
+                ("data export --task raven --out", ""),
+                ("data show --task raven --out", "/puzzle.png"),
+            ]
+        ),
     ],
 )
 def test_a_mistake_gets_one_message_and_leaves_nothing(command, message, monkeypatch):

@@ -62,3 +62,11 @@ def test_code_that_was_edited_after_it_was_loaded_is_refused(tmp_path, monkeypat
         code_digest(["loaded"])
     importlib.reload(module)
     assert code_digest(["loaded"]) != before
+
+
+def test_the_hash_is_the_same_in_every_python(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "pinned.py").write_text(
+        "import os\nfrom math import pi\nclass A:\n    def f(self, x=0): return [y for y in x]"
+    )
+    assert code_digest(["pinned"]) == "45d16518d466d046"

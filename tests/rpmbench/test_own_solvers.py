@@ -138,7 +138,7 @@ def test_a_run_whose_file_has_moved_says_how_to_go_on(store, script):
 @pytest.mark.skipif(precision("auto", torch.device("cpu")) != "bf16", reason="this CPU has no bf16")
 def test_a_model_that_fails_under_autocast_is_told_the_way_out(store, script, monkeypatch):
     monkeypatch.setattr("rpmbench.commands.check.BUDGETS", (1,))
-    solver = script("torch.zeros(scores.shape).index_add(1, torch.arange(8), scores)")
+    solver = script("torch.zeros_like(scores).float().index_add(1, scores[0].argsort(), scores)")
     assert {one.check: one.verdict for one in rpmbench.check(solver)}["bf16"] == "FAILED"
     with pytest.raises(RuntimeError, match="--precision fp32"):
         run(store, solver, "choice", device="cpu")
@@ -221,9 +221,9 @@ def test_a_run_inherits_what_its_start_has_learned_from(store):
     ("returned", "check", "verdict"),
     [
         ("scores[:, :7]", "shapes", "FAILED"),
-        ("scores + torch.rand(8)", "deterministic", "FAILED"),
+        ("scores + torch.rand_like(scores[0])", "deterministic", "FAILED"),
         ("scores - scores.mean(0) + scores.detach() / 9", "batch independence", "FAILED"),
-        ("scores + torch.arange(8) / 9", "option order", "FAILED"),
+        ("scores + torch.arange(8).to(scores) / 9", "option order", "FAILED"),
         ("scores + self.__dict__.setdefault('kept', torch.rand(()))", "save and load", "FAILED"),
         ("0 * scores", "gradients", "FAILED"),
         ("scores.log_softmax(1)", "other options", "note"),

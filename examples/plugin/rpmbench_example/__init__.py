@@ -1,8 +1,12 @@
-"""What this package registers. Nothing here imports torch, so `rpmbench list` stays quick."""
+"""What this package registers. What needs torch is imported lazily, so `list` stays quick."""
 
 from dataclasses import dataclass
 
 from rpmbench import Amount, Count, Objective, Recipe, Rules, Solver, Task, TaskInfo, hookimpl
+
+lazy from .bars import BarsGenerator
+lazy from .network import RowsNetwork
+lazy from .sparsity import Sparsity
 
 
 @dataclass(frozen=True)
@@ -19,8 +23,6 @@ class Rows(Solver):
         return RowsSettings(), Recipe(steps=1_000 if preset == "quick" else 10_000)
 
     def build(self, settings, task, needs):
-        from .network import RowsNetwork
-
         return RowsNetwork(settings.width)
 
 
@@ -37,8 +39,6 @@ class Sparse(Objective):
         return SparseSettings()
 
     def build(self, settings, shape, task):
-        from .sparsity import Sparsity
-
         return Sparsity(settings.weight)
 
 
@@ -48,8 +48,6 @@ class Bars(Task):
     info = TaskInfo("bars", ("bars",), Rules(("bar",), {"height": ("shrinks", "stays", "grows")}))
 
     def generators(self, settings):
-        from .bars import BarsGenerator
-
         return [BarsGenerator()]
 
 

@@ -60,7 +60,7 @@ class Cache:
         first, last = np.searchsorted(self._index["split"], np.arange(2) + SPLITS.index(split))
         return self._index[first:last]
 
-    def puzzles(self, split: Split, size: int, seed: int) -> "Cached":
+    def puzzles(self, split: Split, size: int, seed: int) -> Cached:
         """A split, cut down to a random `size` puzzles of each configuration."""
         rows = self.rows(split)
         if size < len(rows):

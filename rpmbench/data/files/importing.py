@@ -9,7 +9,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -19,6 +18,7 @@ from platformdirs import user_cache_path
 from ...errors import UserError
 from ...identity import digest
 from ...interfaces import SPLITS, PathLike, Task
+from ...paths import exists
 from ...progress import bar, say
 from ..resize import resize
 from .cache import ABOUT, CODEC, FORMAT, Cache, Rows, row_type
@@ -32,8 +32,6 @@ from .stamps import stamp
 
 TRIAL = 500  # puzzles from which the size of the whole cache is forecast
 
-T = TypeVar("T")
-
 
 def absolute(path: PathLike) -> Path:
     """Without following links, whose own names may be what tells one dataset from another."""
@@ -43,7 +41,7 @@ def absolute(path: PathLike) -> Path:
 def open_cache(task: Task, data: PathLike, pixels: int) -> Cache:
     """The cache of a task's files under `data`, which are imported if need be."""
     given = absolute(data)
-    if not data or not given.exists():
+    if not data or not exists(given):
         raise UserError(f"--data {os.fspath(data)!r} does not exist.")
     search = Search(task.reader(), given)
     wanted = {
@@ -52,7 +50,7 @@ def open_cache(task: Task, data: PathLike, pixels: int) -> Cache:
         "reader": search.reader.version,
         "pixels": pixels,
     }
-    if (given / ABOUT).exists():
+    if exists(given / ABOUT):
         return _given_cache(given, wanted)
     source = search.source()
     root = absolute(os.environ.get("RPMBENCH_CACHE") or user_cache_path("rpmbench"))
@@ -125,7 +123,9 @@ def _convert(
     return row, CODEC.encode(resize(torch.from_numpy(images), pixels).numpy())
 
 
-def _in_parallel(work: Callable[[Found], T], items: Iterable[Found]) -> Iterator[tuple[Found, T]]:
+def _in_parallel[T](
+    work: Callable[[Found], T], items: Iterable[Found]
+) -> Iterator[tuple[Found, T]]:
     """In order, and only a little ahead. Threads suffice, as the heavy parts release the GIL."""
     workers = torch.get_num_threads()
     pending: deque[tuple[Found, Future[T]]] = deque()

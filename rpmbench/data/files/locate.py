@@ -4,7 +4,6 @@ import os
 from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path, PurePath
-from typing import TypeVar
 
 from ...errors import UserError
 from ...interfaces import SPLITS
@@ -12,8 +11,6 @@ from .reader import Reader
 from .sources import ARCHIVES, DEPTH, is_litter
 
 GLANCE = 5_000  # files that are looked at before a folder or archive is taken for another dataset
-
-P = TypeVar("P", bound=PurePath)
 
 
 class Search:
@@ -49,7 +46,7 @@ class Search:
         suggestions = (self.reader.dataset_named(path.name) for path in (dataset, *around))
         return next(filter(None, suggestions), None)
 
-    def choose(self, candidates: Collection[P]) -> P:
+    def choose[P: PurePath](self, candidates: Collection[P]) -> P:
         """The dataset that was given itself, the only one, or the only one of the right name."""
         candidates = [path for path in candidates if path == self.given] or candidates
         ours = [path for path in candidates if self.named(path) == self.reader.dataset]

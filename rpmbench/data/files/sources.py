@@ -1,24 +1,22 @@
 """The files in a folder, a tar archive or a zip, without unpacking anything."""
 
-import lzma
 import os
 import tarfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePath
 from typing import IO
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from ...errors import UserError
-from .npz import SIZE_LIMIT, BadFileError
+from .npz import SIZE_LIMIT, UNPACKING_ERRORS, BadFileError
 
-COMPRESSED_TARS = (".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2", ".tbz2")
-ARCHIVES = (*COMPRESSED_TARS, ".tar", ".zip")
+CHECKSUMMED_TARS = (".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2", ".tbz2")  # zstd's is optional
+ARCHIVES = (*CHECKSUMMED_TARS, ".tar.zst", ".tzst", ".tar", ".zip")
 DEPTH = 4  # levels of folders that are searched
-DAMAGE = (tarfile.TarError, BadZipFile, EOFError, zlib.error, lzma.LZMAError, OSError, RuntimeError)
+DAMAGE = (tarfile.TarError, *UNPACKING_ERRORS)
 
 
 @dataclass(frozen=True)

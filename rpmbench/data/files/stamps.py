@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...identity import digest
 from ...progress import bar
-from .sources import COMPRESSED_TARS, reading, walk
+from .sources import CHECKSUMMED_TARS, reading, walk
 
 NPZ_TAIL = 1024  # bytes, which hold the zip directory, and so a checksum of every array
 TAR_ENDS = 2**20
@@ -52,9 +52,9 @@ def _folder_content(folder: Path, files: list[str]) -> str:
 
 def _archive_content(archive: Path) -> str:
     with archive.open("rb") as file:
-        if not archive.name.lower().endswith(COMPRESSED_TARS):
+        if not archive.name.lower().endswith(CHECKSUMMED_TARS):
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-        # A compressed tar ends with a checksum of all that is in it.
+        # Such a tar ends with a checksum of all that is in it.
         return digest(archive.stat().st_size, file.read(TAR_ENDS), _tail(archive, TAR_ENDS))
 
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import tarfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -68,7 +69,7 @@ def test_exported_files_read_back_as_the_generated_puzzles(exported, task, count
             assert torch.equal(getattr(read, name), getattr(drawn, name)), name
 
 
-@pytest.mark.parametrize("format", ["zip", "tar", "gztar", "xztar", "bztar"])
+@pytest.mark.parametrize("format", ["zip", "tar", "gztar", "xztar", "bztar", "zstdtar"])
 def test_archives_give_the_same_puzzles_as_the_folder(folder, format):
     assert fingerprint(pack(folder, format)) == fingerprint(folder)
 
@@ -184,12 +185,37 @@ def test_a_truncated_npz_is_named(folder, cache_folder, kept):
     refused(folder, "RAVEN_3_train.npz is truncated", cache_folder)
 
 
-@pytest.mark.parametrize("format", ["zip", "tar", "gztar", "xztar"])
+@pytest.mark.parametrize("format", ["zip", "tar", "gztar", "xztar", "zstdtar"])
 @pytest.mark.parametrize("share", [0.001, 0.6])
 def test_a_truncated_archive_is_named(folder, cache_folder, format, share):
     archive = pack(folder, format)
     os.truncate(archive, int(os.stat(archive).st_size * share))  # noqa: PTH116
     refused(archive, r"I-RAVEN\.\S+ is truncated", cache_folder)
+
+
+def test_a_zstd_archive_is_found_inside_a_folder(folder):
+    expected, archive = fingerprint(folder), pack(folder, "zstdtar")
+    shutil.rmtree(folder)
+    assert archive.endswith(".tar.zst")
+    assert fingerprint(folder.parent) == expected
+
+
+@pytest.mark.parametrize("format", ["gztar", "xztar", "bztar", "zstdtar"])
+def test_an_archive_that_is_damaged_within_is_named(folder, cache_folder, format):
+    archive = Path(pack(folder, format))
+    data = archive.read_bytes()
+    archive.write_bytes(data[: len(data) // 2] + b"\xff" * 20_000 + data[len(data) // 2 :])
+    refused(archive, r"I-RAVEN\.\S+ is truncated, damaged", cache_folder)
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA, zipfile.ZIP_ZSTANDARD])
+def test_a_damaged_npz_is_named_however_it_was_compressed(folder, cache_folder, method):
+    with np.load(folder / FILE) as npz, zipfile.ZipFile(data := io.BytesIO(), "w", method) as again:
+        for key, array in npz.items():
+            with again.open(f"{key}.npy", "w") as member:
+                np.save(member, array)
+    (folder / FILE).write_bytes(data.getvalue()[:45] + b"\xff" * 50 + data.getvalue()[95:])
+    refused(folder, "RAVEN_3_train.npz is truncated, damaged", cache_folder)
 
 
 def test_a_tar_that_is_cut_between_two_files_is_truncated(folder, cache_folder):

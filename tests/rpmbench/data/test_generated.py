@@ -18,7 +18,7 @@ def split(name, which="train", pixels=20, **settings):
 
 
 def same(one, other):
-    return all(map(torch.equal, one.tensors().values(), other.tensors().values()))
+    return all(map(torch.equal, one.tensors().values(), other.tensors().values(), strict=True))
 
 
 @pytest.fixture(scope="module")

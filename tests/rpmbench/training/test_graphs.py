@@ -19,6 +19,6 @@ def test_replayed_steps_equal_ordinary_ones(preset, precision):
         recipe = Recipe(steps=8, batch=4, micro_batch=2, optimiser="muon", lr=3e-4, warmup=8)
         (stage,) = descent_stages(learner, recipe)
         batch = puzzles("raven-center", 80, torch.device("cuda"))
-        return [float(stage.step(batch[at % 5 : at % 5 + 4], at)["rule"]) for at in range(8)]
+        return [float(stage.step(batch[at % 5 : at % 5 + 4], at)["loss_rule"]) for at in range(8)]
 
     assert losses(static=True) == pytest.approx(losses(static=False), rel=0.02)

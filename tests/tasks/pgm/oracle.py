@@ -109,7 +109,7 @@ def read(symbols, stride=1):
     """The puzzles in a generator's symbols."""
     arrays = (symbols[key].tolist() for key in ("shapes", "lines", "rules", "answer"))
     return [
-        Puzzle(list(map(_panel, shapes, lines)), _triples(rules), answer, stride)
+        Puzzle(list(map(_panel, shapes, lines, strict=True)), _triples(rules), answer, stride)
         for shapes, lines, rules, answer in zip(*arrays, strict=True)
     ]
 
