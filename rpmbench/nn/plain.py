@@ -11,6 +11,7 @@ class Plain(Model):
         super().__init__()
         self.module = module
         self.pixels = getattr(module, "pixels", Model.pixels)
+        self.static = getattr(module, "static", False) is True  # it may be a layer of that name
         if any(map(nn.parameter.is_lazy, module.parameters())):
             with torch.no_grad():
                 module.eval()(torch.ones(1, 16, self.pixels, self.pixels))

@@ -49,6 +49,7 @@ def doomed(store, objective, solver, place=None, calls=0, number=signal.SIGKILL)
         "writing": (sys.modules["xarray"].Dataset, "to_zarr"),
         "renaming": (Path, "rename"),
     }
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # `make test &` inherits it ignored
     if place:
         before_call(*places[place], calls, lambda: os.kill(os.getpid(), number))
     small_run(store, objective, solver)
