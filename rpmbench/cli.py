@@ -2,9 +2,11 @@
 
 import json
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -89,6 +91,8 @@ def main() -> None:
 
     RUN is a run's id, or the start of it.
     """
+    if isinstance(sys.stdout, TextIOWrapper):  # a locale's encoding may lack a table's characters
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
 
 
 @main.command()

@@ -27,6 +27,8 @@ def write_whole(path: Path, data: bytes) -> None:
     aside = path.with_name(f"{uuid.uuid4().hex}.partial")
     try:
         with aside.open("wb") as file:
+            with suppress(OSError):  # there may be no old file, or no permissions to keep
+                shutil.copymode(path, aside)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

@@ -1,7 +1,5 @@
 """`rpmbench data`: look at a puzzle, write puzzles in the official format, or import files."""
 
-import shutil
-import uuid
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,10 +12,9 @@ import torch
 from ..data import open_dataset
 from ..data.files import mark_exported, open_cache
 from ..data.generated import Stream
-from ..errors import UserError, check_range, unknown
+from ..errors import check_range, unknown
 from ..interfaces import SPLITS, PathLike, Split, TaskSettings
-from ..output import out_file, writing
-from ..paths import exists
+from ..output import filling, out_file, writing
 from ..picture import draw_puzzle
 from ..progress import bar, say
 from ..registry import registry
@@ -65,8 +62,8 @@ def data_show(
     check_range("--index", index, 0, len(puzzles) - 1)
     batch = puzzles.take(np.array([index]), torch.device("cpu"))
     path = out_file(out or f"{task}-{split}-{index}.png", ".png")
-    with writing(path):
-        draw_puzzle(batch.images[0].numpy(), int(batch.answer)).save(path)
+    with writing(path) as file:
+        draw_puzzle(batch.images[0].numpy(), int(batch.answer)).save(file, "png")
     configuration = plugin.info.configurations[int(batch.configuration)]
     rules = plugin.info.rules.spell(batch.rules[0].tolist()) if plugin.info.rules else {}
     return Shown(path, configuration, int(batch.answer), rules)
@@ -88,30 +85,21 @@ def data_export(
     settings = _settings(plugin.settings, set)
     folder = Path(out).expanduser().absolute()
     check_range("--count", count, 1)
-    if exists(folder) and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"--out {folder} is in use. Name a new or empty folder.")
     generators = plugin.generators(settings)
-    aside = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}")
     written = dict.fromkeys(SPLITS, 0)
-    try:
-        with writing(folder), bar("export") as progress, ThreadPoolExecutor() as pool:
-            for place, generator in enumerate(generators):
-                numbers = np.arange(len(range(place, count, len(generators))))
-                for split in SPLITS:
-                    own = numbers[SPLIT_OF_DIGIT[numbers % 10] == split]
-                    stream = Stream(generator, split, settings.seed)
-                    for files in _files(stream, split, own.tolist(), pool):
-                        for name, content in files.items():
-                            (aside / name).parent.mkdir(parents=True, exist_ok=True)
-                            signed = mark_exported(content) if name.endswith(".npz") else content
-                            (aside / name).write_bytes(signed)
-                        written[split] += 1
-                        progress.update(sum(written.values()) / count)
-            folder.mkdir(exist_ok=True)
-            for item in aside.iterdir():
-                item.rename(folder / item.name)
-    finally:
-        shutil.rmtree(aside, ignore_errors=True)
+    with filling(folder) as scratch, bar("export") as progress, ThreadPoolExecutor() as pool:
+        for place, generator in enumerate(generators):
+            numbers = np.arange(len(range(place, count, len(generators))))
+            for split in SPLITS:
+                own = numbers[SPLIT_OF_DIGIT[numbers % 10] == split]
+                stream = Stream(generator, split, settings.seed)
+                for files in _files(stream, split, own.tolist(), pool):
+                    for name, content in files.items():
+                        (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+                        signed = mark_exported(content) if name.endswith(".npz") else content
+                        (scratch / name).write_bytes(signed)
+                    written[split] += 1
+                    progress.update(sum(written.values()) / count)
     sizes = ", ".join(f"{size:,} {split}" for split, size in written.items())
     say(f"Wrote {sizes}. They are generated, not the official set.")
     return folder

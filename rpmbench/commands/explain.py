@@ -44,7 +44,7 @@ def explain(
         drawing = draw_explanation(
             batch.images[0].numpy(), int(batch.answer), ninth, explanation.text
         )
-        with writing(picture):
-            drawing.save(picture)
+        with writing(picture) as file:
+            drawing.save(file, "png")
         say(f"Wrote {picture}")
     return explanation

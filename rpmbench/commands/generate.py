@@ -103,9 +103,9 @@ def generate(
         )
         generation = results.publish(generation, groups)
     if picture:
-        with writing(picture):
+        with writing(picture) as file:
             draw_answers({name: results.load(id, name) for name in results.groups(id)}).save(
-                picture
+                file, "png"
             )
         say(f"Wrote {picture}")
     return generation

@@ -46,8 +46,10 @@ def heatmap(
         results.check_writable()
         found = results.publish(*_measure(id, trained, on))
     if picture:
-        with writing(picture):
-            similarity_figure(found, results.load(id, "patterns")).savefig(picture, dpi=120)
+        with writing(picture) as file:
+            similarity_figure(found, results.load(id, "patterns")).savefig(
+                file, format="png", dpi=120
+            )
         say(f"Wrote {picture}")
     return found
 

@@ -82,8 +82,8 @@ def report(
     page = pages.get_template("report.html").render(
         count=len(results), tables=tables, chapters=chapters
     )
-    with writing(file):
-        file.write_text(page, encoding="utf-8")
+    with writing(file) as content:
+        content.write(page.encode(errors="replace"))  # a path's name need not be Unicode
     return file
 
 

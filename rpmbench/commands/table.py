@@ -11,7 +11,7 @@ from ..reporting.experiments import choose_settings, gather
 from ..reporting.formats import FOR_PEOPLE, FOR_PROGRAMS
 from ..reporting.layout import Panel, panels
 from ..reporting.measures import BREAKDOWNS, METRICS, conditions
-from ..reporting.published import figures, published_rows
+from ..reporting.published import figures, figures_of, published_rows
 from ..reporting.rows import Row, rows_of, task_means
 from ..reporting.selection import Filters, Patterns, matches
 from ..result import Result, Summary
@@ -82,7 +82,7 @@ def table(
         if average:  # a mean over one dataset's configurations is published under its name
             tasks |= {name.rpartition("-")[0] for name in tasks if name.endswith("-center")}
         varied = {by or "", *(key for one in results for key in one.changed)}
-        rows += published_rows(tasks, metric, by, varied)
+        rows += published_rows(figures_of(solver, objective), tasks, metric, by, varied)
     return rows
 
 

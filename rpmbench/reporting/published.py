@@ -1,12 +1,14 @@
 """Figures from the literature. None of them was measured here."""
 
 import csv
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
+from ..progress import say
 from .rows import Row
+from .selection import Patterns, matches
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,8 @@ class Figure:
     """A line of `published.csv`."""
 
     model: str
+    solver: str  # the model's name as `--solver` spells it
+    objective: str  # where the paper reports the model with several of rpmbench's
     task: str
     metric: str
     component: str
@@ -29,12 +33,30 @@ def figures() -> list[Figure]:
         return [Figure(**line) for line in csv.DictReader(file)]
 
 
+def figures_of(solver: Patterns, objective: Patterns) -> list[Figure]:
+    """A model answers to its printed name too. `objective` chooses only among a model's own."""
+    found = [
+        figure
+        for figure in figures()
+        if (matches(figure.solver, solver) or matches(figure.model, solver))
+        and (not figure.objective or matches(figure.objective, objective))
+    ]
+    if not found:
+        names = ", ".join(sorted({figure.solver for figure in figures()}))
+        say(f"No published figure matches the filters. To see some, add to --solver: {names}.")
+    return found
+
+
 def published_rows(
-    tasks: Collection[str], metric: str, by: str | None, varied: Collection[str]
+    chosen: Iterable[Figure],
+    tasks: Collection[str],
+    metric: str,
+    by: str | None,
+    varied: Collection[str],
 ) -> Iterator[Row]:
     """Those for `tasks`. An ablation is among them only if one of its settings was `varied`."""
     wanted = "verifier" if metric == "generation" else metric  # no paper has the other judge
-    for figure in figures():
+    for figure in chosen:
         task, group = figure.task, figure.component or None
         whole, _, part = task.rpartition("-")
         if by == "configuration" and task not in tasks and whole in tasks and part != "fair":
