@@ -5,7 +5,6 @@ from .hooks import hookimpl
 from .interfaces import (
     Amount,
     Augmentation,
-    Count,
     Needs,
     Objective,
     Objects,
@@ -20,6 +19,7 @@ from .interfaces import (
     TaskInfo,
     TaskSettings,
 )
+from .limits import Count, Few, Many, Width
 from .result import Result
 lazy from .commands.audit import data_audit
 lazy from .commands.check import check
@@ -43,6 +43,8 @@ __all__ = [
     "Amount",
     "Augmentation",
     "Count",
+    "Few",
+    "Many",
     "Needs",
     "Objective",
     "Objects",
@@ -58,6 +60,7 @@ __all__ = [
     "TaskInfo",
     "TaskSettings",
     "UserError",
+    "Width",
     "check",
     "compare",
     "data_audit",

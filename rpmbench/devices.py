@@ -80,7 +80,10 @@ def explaining_failures() -> Iterator[None]:
         yield
     except torch.OutOfMemoryError:
         raise UserError("The GPU ran out of memory. Try a smaller train.micro_batch.") from None
-    except RuntimeError as error:
+    except (RuntimeError, MemoryError) as error:
+        if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
+            advice = "Try a smaller train.micro_batch, or a smaller model."
+            raise UserError(f"The machine ran out of memory. {advice} ({error})") from None
         if "bfloat16" in str(error).lower():
             error.add_note("Training is under bf16 autocast here. --precision fp32 turns that off.")
         raise

@@ -25,7 +25,6 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     return UserError(f"Unknown {kind} {name!r}. {hint}")
 
 
-def check_range(option: str, value: int, least: int, most: int | None = None) -> None:
-    if value < least or (most is not None and value > most):
-        allowed = f"at least {least}" if most is None else f"from {least} to {most}"
-        raise UserError(f"{option} must be {allowed}, not {value}.")
+def check_range(option: str, value: int, least: int, most: int) -> None:
+    if not least <= value <= most:
+        raise UserError(f"{option} must be from {least} to {most}, not {value}.")

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
-from annotated_types import Ge, Gt, Le, Lt
+from annotated_types import Ge, Le, Lt
 
 from .errors import UserError
+from .limits import LARGEST_SEED, MOST_SCORED, MOST_SEEN, Count, Many
 
 if TYPE_CHECKING:
     from .data import Generator, Judge, Reader
@@ -29,7 +30,6 @@ SUPERVISIONS: tuple[Supervision, ...] = get_args(Supervision)  # from least to m
 AUGMENTATIONS: tuple[Augmentation, ...] = get_args(Augmentation)
 
 PathLike = str | os.PathLike[str]
-Count = Annotated[int, Gt(0)]
 Amount = Annotated[float, Ge(0), Lt(float("inf"))]
 Share = Annotated[float, Ge(0), Le(1)]
 
@@ -76,10 +76,10 @@ class TaskInfo:
 class TaskSettings:
     """The `task.*` settings that every task has. Sizes count puzzles per configuration."""
 
-    train: Count | Literal["unlimited"] = 6_000
-    val: Count | Literal["unlimited"] = 2_000
-    test: Count | Literal["unlimited"] = 2_000
-    seed: Annotated[int, Ge(0)] = 0
+    train: Annotated[int, Ge(1), Le(10**12)] | Literal["unlimited"] = 6_000
+    val: Annotated[int, Ge(1), Le(MOST_SCORED)] | Literal["unlimited"] = 2_000
+    test: Annotated[int, Ge(1), Le(MOST_SCORED)] | Literal["unlimited"] = 2_000
+    seed: Annotated[int, Ge(0), Le(LARGEST_SEED)] = 0
 
     def whole(self) -> Self:
         """With no split cut short, which is the default for files."""
@@ -90,19 +90,26 @@ class TaskSettings:
 class Recipe:
     """The `train.*` settings. The defaults are the common recipe, `--recipe common`."""
 
-    steps: Annotated[int, Ge(0)] = 3_000
-    batch: Count = 32
+    steps: Annotated[int, Ge(0), Le(10**9)] = 3_000
+    batch: Many = 32
     micro_batch: Count = 32  # the most puzzles in one forward pass, and so what BatchNorm sees
     optimiser: Literal["adam", "adamw", "muon"] = "adamw"
     lr: Amount = 2e-3
     betas: tuple[Annotated[float, Ge(0), Lt(1)], Annotated[float, Ge(0), Lt(1)]] = (0.9, 0.98)
     weight_decay: Amount = 0.01
     clip: Amount = 1.0  # the largest gradient norm; 0 turns clipping off
-    warmup: Annotated[int, Ge(0)] = 50
+    warmup: Annotated[int, Ge(0), Le(10**9)] = 50
     schedule: Literal["trapezoid", "exponential", "constant"] = "trapezoid"
     augment: tuple[Augmentation, ...] = AUGMENTATIONS  # each only where the task allows it
     refine_from: Share = 0.7  # where the `refine` phase begins, if any part has one
     refine_lr: Amount = 1e-4
+
+    def __post_init__(self) -> None:
+        if self.steps * self.batch > MOST_SEEN:
+            raise UserError(
+                f"{self.steps:,} steps of {self.batch:,} puzzles are too many. "
+                f"The limit on train.steps times train.batch is {MOST_SEEN:,}."
+            )
 
 
 @dataclass(frozen=True)

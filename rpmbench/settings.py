@@ -34,7 +34,7 @@ def override(owners: Owners, changes: Mapping[str, Any]) -> Owners:
 
 def restore(owners: Owners, stored: Mapping[str, Any]) -> Owners:
     """The settings of a stored run. One that was added since takes its class's default."""
-    values = _sort(owners, stored)
+    values = _sort(owners, stored, limited=False)  # it may be older than a limit
     return {owner: type(settings)(**values[owner]) for owner, settings in owners.items()}
 
 
@@ -80,20 +80,22 @@ def spell(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _sort(owners: Owners, changes: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def _sort(
+    owners: Owners, changes: Mapping[str, Any], limited: bool = True
+) -> dict[str, dict[str, Any]]:
     known = flatten(owners)
     values: dict[str, dict[str, Any]] = {owner: {} for owner in owners}
     for key, value in changes.items():
         if key not in known:
             raise unknown("setting", key, known)
         owner, _, name = key.rpartition(".")
-        values[owner][name] = _convert(key, value, _hint(owners, key))
+        values[owner][name] = _convert(key, value, _hint(owners, key, limited))
     return values
 
 
-def _hint(owners: Owners, key: str) -> Any:
+def _hint(owners: Owners, key: str, limited: bool = True) -> Any:
     owner, _, name = key.rpartition(".")
-    return get_type_hints(type(owners[owner]), include_extras=True)[name]
+    return get_type_hints(type(owners[owner]), include_extras=limited)[name]
 
 
 def _convert(key: str, value: Any, hint: Any) -> Any:

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from rpmbench import Amount, Count, Preset, Share, UserError
+from rpmbench import Amount, Few, Preset, Share, UserError, Width
 
 
 @dataclass(frozen=True)
 class BrandoSettings:
-    options: Count = 8  # K, invented for each puzzle
-    width: Count = 128
-    depth: Count = 9
-    heads: Count = 4
+    options: Few = 8  # K, invented for each puzzle
+    width: Width = 128
+    depth: Few = 9
+    heads: Few = 4
     memory: bool = True  # off: the starred ablation of the paper's Table VII
     decay: Share = 0.99  # of the memory. At the paper's 1, new batches soon stop mattering.
     weight: Amount = 0.1  # of the `down` loss; the paper's is 1

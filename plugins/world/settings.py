@@ -5,22 +5,23 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Gt, Interval
 
-from rpmbench import Amount, Count, Preset, Share
+from rpmbench import Amount, Count, Few, Many, Preset, Share, Width
 
 
 @dataclass(frozen=True)
 class WorldSettings:
-    codes: Annotated[int, Ge(2)] = 256  # M, the components
+    codes: Annotated[Many, Ge(2)] = 256  # M, the components
     noise: Amount = 1.0  # a component's deviation
     update: Literal["gradient", "average"] = "gradient"  # of the codes: by l3, or moving averages
     decay: Share = 0.99  # of those averages, and of the record of usage
 
     decoder: Literal["transformer", "variants"] = "transformer"
-    decoder_width: Annotated[int, Ge(4)] = 256
-    variants: Count = 16  # pictures that the second decoder has for the same tokens
+    decoder_width: Annotated[Width, Ge(4)] = 256
+    variants: Few = 16  # pictures that the second decoder has for the same tokens
     decoded: Annotated[int, Interval(ge=1, le=16)] = 16  # of a puzzle's panels, in each step
     settled: Share = 0.0  # the share of the second phase, at its end, that leaves the encoder alone
-    mender: Annotated[int, Ge(0)] = 0  # the width of a network that mends drawn codes, or 0
+    # The width of a network that mends drawn codes, or 0.
+    mender: Annotated[int, Interval(ge=0, le=16_384)] = 0
 
     reduction: Literal["mean", "sum"] = "mean"  # over a puzzle's elements, in every term
     commitment: Amount = 0.2  # the weight of l1
@@ -31,7 +32,7 @@ class WorldSettings:
     weighted: Amount = 1.0  # of Eq. 42
 
     loss: Literal["cross-entropy", "literal"] = "cross-entropy"  # the form of Eq. 42
-    rivals: Count | Literal["all"] = 15  # codes that are drawn to compete with the target
+    rivals: Many | Literal["all"] = 15  # codes that are drawn to compete with the target
     prior: Literal["uniform", "usage"] = "uniform"  # from which they are drawn
     steer: bool = False  # whether Eq. 42 also moves the answer's tokens
     contested: Annotated[Share, Gt(0)] = 1.0  # the share of a batch on which Eq. 42 is computed

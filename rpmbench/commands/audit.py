@@ -14,6 +14,7 @@ from torch import Tensor
 from ..data import Dataset, Puzzles, hash_images, open_dataset
 from ..errors import check_range
 from ..interfaces import PathLike
+from ..limits import MOST_LISTED
 from ..registry import registry
 from ..reporting.measures import wilson
 from ..settings import override
@@ -85,7 +86,7 @@ def data_audit(
     `other_task` and `other_data` name a second dataset, whose contexts are compared with these.
     """
     if count is not None:
-        check_range("--count", count, 1)
+        check_range("--count", count, 1, MOST_LISTED)
     dataset = _open(task, data, set or {})
     other = _open(other_task or task, other_data, {}) if other_task or other_data else None
     ours, theirs = _survey(dataset, count), _survey(other, count) if other else {}

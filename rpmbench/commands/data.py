@@ -14,6 +14,7 @@ from ..data.files import mark_exported, open_cache
 from ..data.generated import Stream
 from ..errors import check_range, unknown
 from ..interfaces import SPLITS, PathLike, Split, TaskSettings
+from ..limits import MOST_LISTED
 from ..output import filling, out_file, writing
 from ..picture import draw_puzzle
 from ..progress import bar, say
@@ -84,7 +85,7 @@ def data_export(
     plugin = registry().tasks.find(task)
     settings = _settings(plugin.settings, set)
     folder = Path(out).expanduser().absolute()
-    check_range("--count", count, 1)
+    check_range("--count", count, 1, MOST_LISTED)
     generators = plugin.generators(settings)
     written = dict.fromkeys(SPLITS, 0)
     with filling(folder) as scratch, bar("export") as progress, ThreadPoolExecutor() as pool:

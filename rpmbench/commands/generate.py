@@ -13,6 +13,7 @@ from ..generation.trial import CONTROLS, trial
 from ..generation.verifier import LearnedJudge, train_verifier
 from ..identity import code_digest, digest
 from ..interfaces import PathLike
+from ..limits import MOST_SCORED
 from ..output import out_file, writing
 from ..picture import draw_answers
 from ..progress import say
@@ -42,7 +43,7 @@ def generate(
     """
     began = time.perf_counter()
     check_range("--draws", draws, 1, MOST_DRAWS)
-    check_range("--count", count, 1)
+    check_range("--count", count, 1, MOST_SCORED)
     picture = None if out is None else out_file(out, ".png")
     on, results = devices.choose(device), Store(store)
     trained = Trained.open(results, run)

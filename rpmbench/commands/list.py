@@ -8,9 +8,10 @@ from tabulate import tabulate
 
 from ..errors import unknown
 from ..interfaces import PRESETS, Objective, Plugin, Solver, Task
+from ..limits import limits
 from ..registry import registry
 from ..scripts import names_a_file
-from ..settings import flatten, spell
+from ..settings import Owners, flatten, spell
 
 SHOWN_FOR = "i-raven-center"  # presets may depend on the task
 
@@ -54,20 +55,29 @@ def list(name: str | None = None, *, task: str = SHOWN_FOR) -> Listing:
 
 
 def _settings(plugin: Plugin, task: str) -> builtins.list[dict[str, Any]]:
-    columns: dict[str, dict[str, Any]] = {}
-    if isinstance(plugin, Task):
-        columns["generated"] = flatten({"task": plugin.settings})
-        columns["files"] = flatten({"task": plugin.settings.whole()})
-    elif isinstance(plugin, Solver):
-        for preset in plugin.presets:
-            settings, recipe = plugin.preset(preset, registry().tasks.find(task).info)
-            columns[preset] = flatten({"solver": settings, "train": recipe})
-    elif isinstance(plugin, Objective):
-        for preset in PRESETS:
-            settings = plugin.preset(preset, registry().tasks.find(task).info)
-            columns[preset] = flatten({plugin.name: settings})
+    presets = _presets(plugin, task)
+    columns = {name: flatten(owners) for name, owners in presets.items()}
+    columns["limit"] = {
+        f"{owner}.{name}": most
+        for owners in presets.values()
+        for owner, settings in owners.items()
+        for name, most in limits(settings).items()
+    }
     keys = dict.fromkeys(key for column in columns.values() for key in column)
     return [
         {"setting": key, **{name: column.get(key, "") for name, column in columns.items()}}
         for key in keys
     ]
+
+
+def _presets(plugin: Plugin, task: str) -> dict[str, Owners]:
+    if isinstance(plugin, Task):
+        return {"generated": {"task": plugin.settings}, "files": {"task": plugin.settings.whole()}}
+    info = registry().tasks.find(task).info
+    if isinstance(plugin, Solver):
+        return {
+            preset: dict(zip(("solver", "train"), plugin.preset(preset, info), strict=True))
+            for preset in plugin.presets
+        }
+    assert isinstance(plugin, Objective)
+    return {preset: {plugin.name: plugin.preset(preset, info)} for preset in PRESETS}

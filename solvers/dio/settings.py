@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from math import isqrt
 from typing import Annotated, Literal
 
-from annotated_types import Ge, Gt, Interval
+from annotated_types import Gt, Interval, MaxLen
 
-from rpmbench import Amount, Count, UserError
+from rpmbench import Amount, Few, UserError, Width
 
 # Subsets have two rows and two columns; or two rows, or two columns; or two rows only.
 Axes = Literal["mixed", "apart", "rows"]
@@ -15,21 +15,22 @@ Axes = Literal["mixed", "apart", "rows"]
 @dataclass(frozen=True)
 class DioSettings:
     pixels: Annotated[int, Interval(ge=16, le=320)] = 80
-    tokens: Count = 16  # N, for each panel
-    width: Count = 128  # d, of a token
+    tokens: Few = 16  # N, for each panel
+    width: Width = 128  # d, of a token
     encoder: Literal["transformer", "convolution"] = "transformer"
     patch: Annotated[int, Interval(ge=1, le=16)] = 4  # the first convolution's size and stride
-    channels: tuple[Count, ...] = (16, 16, 32)  # of that one, and then of others with stride 2
-    forms: Annotated[int, Ge(0)] = 32  # detectors that are pooled over the panel, or 0
+    # Of that one, and then of others with stride 2.
+    channels: Annotated[tuple[Width, ...], MaxLen(32)] = (16, 16, 32)
+    forms: Annotated[int, Interval(ge=0, le=16_384)] = 32  # detectors pooled over the panel, or 0
     greys: Annotated[int, Interval(ge=0, le=256)] = 64  # bins of a histogram, or 0
-    features: Count = 128  # between the convolutions and the tokens
+    features: Width = 128  # between the convolutions and the tokens
 
     reasoner: Literal["transformer", "light"] = "transformer"
-    slots: Count = 4  # L, the patterns drawn from each subset of lines
-    pattern_width: Count = 128  # D, of lines and patterns
-    hidden: Count = 96  # inside the line network, and throughout the light reasoner
-    depth: Count = 3  # of each Transformer
-    heads: Count = 4
+    slots: Few = 4  # L, the patterns drawn from each subset of lines
+    pattern_width: Width = 128  # D, of lines and patterns
+    hidden: Width = 96  # inside the line network, and throughout the light reasoner
+    depth: Few = 3  # of each Transformer
+    heads: Few = 4
     norm: Literal["batch", "layer"] = "batch"  # in the Blocks
     axes: Axes = "mixed"
     combinations: bool = True  # off: all lines in one pass, the ablation of the paper's Table VI

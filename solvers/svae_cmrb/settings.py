@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from annotated_types import Ge, Interval, Len
 
-from rpmbench import Count, Preset, Recipe
+from rpmbench import Count, Few, Many, Preset, Recipe, Width
 
-Four = Annotated[tuple[Count, ...], Len(4, 4)]
+Four = Annotated[tuple[Width, ...], Len(4, 4)]
 # For each family of maps: attributes, positions in a 2×2 grid, and positions in a 3×3 grid.
 ByFamily = Annotated[tuple[Count, ...], Len(3, 3)]
 
@@ -18,20 +18,20 @@ class SvaeSettings:
     vae_puzzles: Count = 500
     map_puzzles: Count = 10_000
 
-    classifier_pixels: Annotated[int, Ge(16)] = 160
+    classifier_pixels: Annotated[int, Interval(ge=16, le=320)] = 160
     classifier_channels: Four = (16, 32, 64, 128)
     channels: Four = (40, 64, 128, 256)  # of each VAE's encoder
-    hidden: Count = 4096  # on either side of the semantic code
+    hidden: Width = 4096  # on either side of the semantic code
     greys: Annotated[int, Interval(ge=0, le=256)] = 0  # bins of a histogram beside the encoder
     norm: Literal["batch", "none"] = "batch"  # in the VAEs
     shared: bool = False  # one VAE for all cells of a size: five in place of nine
     enlarge: bool = True  # whether small cells too are brought to 80 pixels
-    crops: Annotated[int, Ge(2)] = 64  # that each VAE reads in a step
-    decoded: Annotated[int, Ge(2)] = 64  # and of those, how many it draws again
+    crops: Annotated[Many, Ge(2)] = 64  # that each VAE reads in a step
+    decoded: Annotated[Many, Ge(2)] = 64  # and of those, how many it draws again
 
     maps: Literal["learned", "designed"] = "learned"
     option_guided: bool = False  # the authors' retry: prefer a prediction that is among the options
-    slots: Count = 30  # for pair maps, and as many for triple maps, in each family
+    slots: Few = 30  # for pair maps, and as many for triple maps, in each family
     pair_training: ByFamily = (4, 3, 4)  # L0, the similarity from which a pair map is tried
     triple_training: ByFamily = (2, 1, 2)  # L1
     pair_prediction: ByFamily = (7, 5, 7)  # the similarity from which it predicts

@@ -81,7 +81,7 @@ def test_export_never_overwrites():
         ("list doi", "Did you mean 'dio'?"),
         ("data show --task raven-center --index 2000", "--index must be from 0 to 1999"),
         ("data show --task raven-center --out no/such.png", "Cannot write --out"),
-        ("data export --task raven --out new --count 0", "--count must be at least 1"),
+        ("data export --task raven --out new --count 0", "--count must be from 1 to"),
         *(
             pytest.param(f"{command} {'x' * 300}{end}", "File name too long", id=f"{command} long")
             for command, end in [
