@@ -15,6 +15,7 @@ import torch
 from tabulate import tabulate
 
 from rpmbench import devices
+from rpmbench.allocator import keeping_freed_memory
 from rpmbench.data import open_dataset
 from rpmbench.experiment import Experiment
 
@@ -38,6 +39,7 @@ def peak_megabytes() -> float:
     return peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
+@keeping_freed_memory()
 def measure(case: Case, seconds: float) -> dict[str, object]:
     cpu = devices.choose("cpu")
     experiment = Experiment.named(case.solver, case.objective, "i-raven-3x3", case.preset, "own")

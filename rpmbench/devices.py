@@ -1,15 +1,12 @@
 """Choosing a device, and what follows from it: precision, and the record of the hardware."""
 
-import ctypes
 import platform
-import random
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, get_args
 
-import numpy as np
 import torch
 
 from .errors import UserError, unknown
@@ -29,8 +26,6 @@ def choose(name: str) -> torch.device:
             f"--device {name} was asked for, but torch {torch.__version__} finds no such GPU. "
             f"Use --device cpu, or install a build of torch for {name.upper()}."
         )
-    if name == "cpu":
-        _keep_freed_memory()
     return torch.device(name)
 
 
@@ -48,19 +43,6 @@ def precision(name: str, device: torch.device) -> Precision:
             "which is many times slower. Use --precision fp32."
         )
     return "fp32"
-
-
-def mixed_seed(*entropy: int) -> int:
-    return int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
-
-
-def seed_all(device: torch.device, seed: int) -> None:
-    """Seed each generator that a plugin may draw from. `torch.manual_seed` is many times slower."""
-    random.seed(seed)
-    np.random.seed(divmod(seed, 2**32))
-    torch.default_generator.manual_seed(seed)
-    if device.type != "cpu":
-        torch.get_device_module(device).manual_seed(seed)
 
 
 @contextmanager
@@ -108,12 +90,3 @@ def _has_bf16(device: torch.device) -> bool:
         and torch.backends.cpu.get_cpu_capability() == "AVX512"
         and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     )
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc handing each activation back to the kernel, only to fault it in again."""
-    if platform.libc_ver()[0] == "glibc":
-        m_trim_threshold, m_mmap_max = -1, -4
-        libc = ctypes.CDLL(None)
-        libc.mallopt(m_trim_threshold, 2**31 - 1)
-        libc.mallopt(m_mmap_max, 0)

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, cast
 
-lazy import torch
-
 from .errors import UserError, unknown
 from .identity import code_digest, digest
 from .interfaces import SUPERVISIONS, Needs, Objective, Preset, Recipe, Solver, Task
@@ -15,9 +13,9 @@ from .paths import is_file
 from .registry import registry
 from .result import Result
 from .settings import Owners, difference, override, restore
-lazy from .devices import seed_all
 lazy from .nn import as_model
 lazy from .nn.probe import probed_shape
+lazy from .seeding import seeded
 lazy from .training import Learner
 
 RECIPES = ("own", "common")
@@ -130,7 +128,10 @@ class Experiment:
 
     def build(self, seed: int) -> Learner:
         """The untrained model with its objectives, on the CPU, so that any device starts alike."""
-        seed_all(torch.device("cpu"), seed)
+        with seeded(seed=seed):
+            return self._build()
+
+    def _build(self) -> Learner:
         with self.solver.script.inputs.watched() if self.solver.script else nullcontext():
             module = self.solver.build(self.settings["solver"], self.task.info, self.needs)
         model = as_model(module)

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from .. import devices, records
+from ..allocator import keeping_freed_memory
 from ..data import open_dataset
 from ..errors import UserError
 from ..experiment import Experiment
@@ -43,6 +44,7 @@ class Findings(list[Finding]):
         return "\n".join(fill(line, 100, subsequent_indent=" " * 30) for line in lines)
 
 
+@keeping_freed_memory()
 def check(
     solver: str,
     *,

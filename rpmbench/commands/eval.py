@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import devices, records
+from ..allocator import keeping_freed_memory
 from ..data import open_dataset
 from ..errors import UserError, unknown
 from ..identity import digest
@@ -21,6 +22,7 @@ from ..trained import Trained
 from ..training import score_split
 
 
+@keeping_freed_memory()
 def eval(
     run: str | Result,
     *,

@@ -7,6 +7,7 @@ import torch
 import xarray as xr
 
 from .. import devices, records
+from ..allocator import keeping_freed_memory
 from ..data import Judge
 from ..errors import UserError, check_range
 from ..generation.trial import CONTROLS, trial
@@ -25,6 +26,7 @@ from ..training import watched_batches
 MOST_DRAWS = 64
 
 
+@keeping_freed_memory()
 @devices.explaining_failures()
 def generate(
     run: str | Result,

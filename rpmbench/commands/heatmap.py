@@ -10,6 +10,7 @@ import torch.nn.functional as F
 import xarray as xr
 
 from .. import devices, records
+from ..allocator import keeping_freed_memory
 from ..data import Index, Puzzles, open_dataset
 from ..errors import UserError
 from ..identity import code_digest, digest
@@ -28,6 +29,7 @@ SEARCHED = 50_000  # the most puzzles that are looked through for a class of tha
 SEARCHED_AT_ONCE = 1_024
 
 
+@keeping_freed_memory()
 def heatmap(
     run: str | Result,
     *,

@@ -9,18 +9,21 @@ import torch
 import xarray as xr
 
 from .. import devices, ranks, records
+from ..allocator import keeping_freed_memory
 from ..errors import DivergedError
 from ..interfaces import PathLike
 from ..job import Job, count_weights
 from ..progress import say
 from ..registry import registry
 from ..result import Result
+from ..seeding import seeded
 from ..settings import difference
 from ..store import DEFAULT, Store
 from ..training import Checkpoints, Feeds, Loop, Point, score, score_split, validation_subset
 from ..workspace import Workspace
 
 
+@keeping_freed_memory()
 @devices.explaining_failures()
 def run(
     solver: str,
@@ -42,7 +45,7 @@ def run(
     began = time.perf_counter()
     on, results = devices.choose(device), Store(store)
     exactness = devices.precision(precision, on)
-    with ranks.together(on):
+    with ranks.together(on), seeded(on):
         job = Job.prepare(
             solver,
             objective,

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from torch import Tensor
 
-from .. import devices, ranks
+from .. import ranks, seeding
 from ..data import Batch
 from ..errors import DivergedError
 from ..nn import Terms
@@ -136,8 +136,8 @@ class Loop:
         if index == 0:
             history.chosen_accuracy = -math.inf
         # So a checkpoint needs no random state, and suits any device and number of ranks.
-        seed = devices.mixed_seed(self._feed.seed, history.step, ranks.rank())
-        devices.seed_all(self._feed.device, seed)
+        seed = seeding.mixed_seed(self._feed.seed, history.step, ranks.rank())
+        seeding.seed_all(self._feed.device, seed)
         values = stage.step(batch, index)
         self._meter.add(values)
         self._recent.add(values)
