@@ -22,6 +22,10 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except UserError as error:
             raise click.ClickException(str(error)) from None
+        except SystemExit as error:
+            if error.code:
+                raise
+            raise click.ClickException("A solver or plugin called sys.exit() midway.") from error
 
 
 def _all_assignments(

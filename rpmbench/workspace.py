@@ -18,6 +18,7 @@ from .progress import say
 
 STATUS, METRICS, LOCK = "status.json", "metrics.jsonl", "lock"
 SILENCE = 600  # seconds without a line, after which a run on another machine counts as interrupted
+STOPPED = (130, 143, -1)  # exit codes for Ctrl-C, SIGTERM, and a Slurm job that is queued again
 
 State = Literal["running", "interrupted", "failed"]
 
@@ -76,7 +77,8 @@ class Workspace:
             yield
         except BaseException as error:
             cause = str(error) if isinstance(error, UserError) else repr(error)
-            failed = isinstance(error, Exception)
+            exited = isinstance(error, SystemExit) and error.code not in STOPPED
+            failed = isinstance(error, Exception) or exited
             ending = {"state": "failed", "error": cause} if failed else {"state": "interrupted"}
             with suppress(UserError):  # the disk may be what failed
                 self._set(status | ending)

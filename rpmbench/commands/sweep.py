@@ -1,12 +1,13 @@
 """`rpmbench sweep`: every combination of some options, each as a run."""
 
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 from .. import devices
@@ -16,8 +17,9 @@ from ..interfaces import PathLike
 from ..job import Job
 from ..progress import say
 from ..result import Generation, Result
+from ..settings import spell
 from ..store import Store
-from ..sweeping import grid, workers
+from ..sweeping import grid, slurm, workers
 from ..sweeping.orders import Order, expand
 from ..sweeping.workers import Outcome
 
@@ -46,9 +48,13 @@ def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any
     for name, known in (("device", devices.NAMES), ("precision", devices.PRECISIONS)):
         if getattr(venue, name) not in known:
             raise unknown(f"--{name}", getattr(venue, name), known)
-    if venue.slurm is None and not dry_run:
-        devices.precision(venue.precision, devices.choose(venue.device))
     venue.store = venue.store.expanduser().absolute()
+    if venue.slurm is not None:
+        venue = slurm.settled(venue)
+    elif not dry_run:
+        device = devices.choose(venue.device)
+        devices.precision(venue.precision, device)
+        venue.device = device.type  # so that no worker falls back from a GPU to the CPU
     expansion, results = expand(grids), Store(venue.store)
     done = Sweep(impossible=expansion.impossible)
     _announce(expansion.orders, done.impossible)
@@ -62,7 +68,7 @@ def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any
     for asked in expansion.orders:
         try:
             id, finished, draws = planner.look(asked)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             done.add(Outcome(asked, error=workers.describe(error)))
             continue
         if asked.generate and not draws:
@@ -77,7 +83,7 @@ def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any
 
     if pending and not dry_run:
         results.check_writable()
-        carry_out = workers.locally if venue.slurm is None else workers.on_slurm
+        carry_out = workers.locally if venue.slurm is None else slurm.on_slurm
         waves = groupby(sorted(pending, key=attrgetter("wave")), attrgetter("wave"))
         outcomes = (outcome for _, wave in waves for outcome in carry_out(list(wave), venue))
         for count, outcome in enumerate(outcomes, 1):
@@ -125,6 +131,13 @@ def _announce(orders: Sequence[Order], impossible: Mapping[str, str]) -> None:
     for (task, preset, data), count in kinds.items():
         source = f"files in {data}" if data else "generated, not the official set"
         say(f"  {task}: {count:,} with the preset {preset}; {source}")
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    for order in orders:
+        for key, value in order.options["set"].items():
+            values[key][spell(value)] = None
+    for key, own in values.items():
+        if len(own) > 1:
+            say(f"  {key} takes {len(own):,} values: {shorten(' | '.join(own), 70)}")
     for combination, reason in impossible.items():
         say(f"Impossible, and left out: {combination}. {reason}")
 

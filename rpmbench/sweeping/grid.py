@@ -9,8 +9,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from ..errors import UserError, unknown
 from ..interfaces import PathLike
+from .commas import check_commas
 
 LARGEST_FILE = 2**20  # bytes
+MOST_RUNS = 100_000
 
 
 def _listed(value: Any) -> Any:
@@ -99,9 +101,26 @@ def _merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
             if "train.steps" in tables.get("set", {}):
                 raise UserError("steps and train.steps are the same setting. Give only one.")
             tables["set"] = {**tables.get("set", {}), "train.steps": layer["steps"]}
+        for key, values in (("seed", layer.get("seed")), *tables.get("set", {}).items()):
+            _check_values(key, values)
         merged |= {key: layer[key] for key in layer if key not in ("steps", *tables)}
         merged |= {key: {**merged.get(key, {}), **table} for key, table in tables.items()}
     return merged
+
+
+def check_count(runs: int) -> None:
+    if runs > MOST_RUNS:
+        raise UserError(f"The sweep has over {MOST_RUNS:,} runs, which is the limit. Split it up.")
+
+
+def _check_values(key: str, values: Any) -> None:
+    if isinstance(values, str):
+        check_commas(key, values)
+    elif isinstance(values, range):
+        check_count(len(values[: MOST_RUNS + 1]))
+    elif isinstance(values, list | tuple):
+        for value in values:
+            _check_values(key, value)
 
 
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -13,9 +13,7 @@ from ..errors import UserError, unknown
 from ..experiment import Experiment
 from ..registry import registry
 from ..settings import alternatives, assignments, flatten
-from .grid import Grid
-
-MOST_RUNS = 100_000
+from .grid import Grid, check_count
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ def expand(grids: Sequence[Grid]) -> Expansion:
                 own.append(_attach(order, grid.init, named))
                 key = repr((own[-1].options, own[-1].parent))
                 unique[key] = unique[key] if key in unique and not order.generate else own[-1]
-                _check_count(len(unique))
+                check_count(len(unique))
         if grid.name:
             named[grid.name] = own
     found.orders = list(unique.values())
@@ -82,7 +80,7 @@ def _combinations(
     tasks = [name for pattern in grid.task for name in _tasks(pattern)]
     axes = {"solver": grid.solver, "objective": grid.objective, "task": tasks}
     axes |= {"preset": [*grid.preset], "recipe": [*grid.recipe]}
-    _check_count(prod(map(len, axes.values())) * len(grid.seed))
+    check_count(prod(map(len, axes.values())) * len(grid.seed))
     # A name that is misspelt stops the sweep. Only a combination can be impossible.
     for solver in grid.solver:
         plugins.solver(solver)
@@ -111,7 +109,7 @@ def _variants(grid: Grid, experiment: Experiment, options: Mapping[str, Any]) ->
     choices = {
         key: alternatives(owners, key, grid.set[key]) for key in grid.set if key in flatten(owners)
     }
-    _check_count(prod(map(len, choices.values())) * len(grid.seed))
+    check_count(prod(map(len, choices.values())) * len(grid.seed))
     data = grid.data and os.path.abspath(grid.data.expanduser())  # noqa: PTH100 (keeps links)
     solver = experiment.source or options["solver"]
     for values in product(*choices.values()):
@@ -135,8 +133,3 @@ def _attach(order: Order, init: str | None, named: Mapping[str, list[Order]]) ->
             f"same solver, task and seed. It has {len(parents)}."
         )
     return replace(order, parent=parents[0])
-
-
-def _check_count(runs: int) -> None:
-    if runs > MOST_RUNS:
-        raise UserError(f"The sweep has over {MOST_RUNS:,} runs, which is the limit. Split it up.")

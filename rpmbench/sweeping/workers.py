@@ -5,7 +5,9 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from multiprocessing import Pipe
 from traceback import format_exception
 from typing import Any
 
@@ -18,12 +20,9 @@ from ..errors import UserError
 from ..progress import say, silenced
 from ..result import Generation, Result
 from ..training.signals import deferred_stop
+from . import lifeline
 from .grid import Venue
 from .orders import Order
-
-MOST_REQUEUES = 1_000
-SLURM_MINUTES = 240  # unless `timeout_min` says otherwise; a job that needs more is requeued
-COMMON_TO_EXECUTORS = {"name", "timeout_min", "mem_gb", "cpus_per_task", "gpus_per_node"}
 
 
 @dataclass(frozen=True)
@@ -34,15 +33,16 @@ class Outcome:
     error: str | None = None
 
 
-def describe(error: Exception) -> str:
+def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, UserError) else "".join(format_exception(error))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Errand:
     order: Order
     venue: Venue
     quiet: bool = False
+    requeued: bool = False
 
     def __call__(self) -> Outcome:
         result, order, venue = None, self.order, self.venue
@@ -53,7 +53,9 @@ class Errand:
                 drawn = (
                     generate(result, verifier=order.verifier, **where) if order.generate else None
                 )
-        except Exception as error:
+        except (Exception, SystemExit) as error:
+            if self.requeued:  # submitit is ending this job, which must leave no outcome
+                raise
             return Outcome(order, result, error=describe(error))
         return Outcome(order, result, drawn)
 
@@ -67,28 +69,38 @@ class Errand:
         """What submitit queues when a job is pre-empted or runs out of time: the same again."""
         from submitit.helpers import DelayedSubmission
 
-        return DelayedSubmission(self)
+        self.requeued = True
+        return DelayedSubmission(replace(self, requeued=False))
 
 
 def locally(orders: Sequence[Order], venue: Venue) -> Iterator[Outcome]:
+    """On Ctrl-C or SIGTERM, it ends once every run in hand has written its checkpoint."""
     waiting, shares = deque(orders), _shares(venue, min(venue.jobs, len(orders)))
-    pools = [loky.ProcessPoolExecutor(1, env=share) for share in shares]
+    theirs, ours = Pipe(duplex=False)
+    new_pool = partial(loky.ProcessPoolExecutor, 1, initializer=lifeline.hold, initargs=(theirs,))
+    pools = [new_pool(env=share) for share in shares]
     idle = list(range(len(pools)))
     busy: dict[Future[Outcome], tuple[int, Order]] = {}
-    with deferred_stop() as stop, ExitStack() as ending:
+    with deferred_stop() as stop, theirs, ours, ExitStack() as ending:
         ending.callback(lambda: [pool.shutdown(kill_workers=bool(busy)) for pool in pools])
         while (waiting or busy) and not stop:
             while waiting and idle:
                 slot, order = idle.pop(), waiting.popleft()
                 busy[pools[slot].submit(Errand(order, venue, quiet=len(pools) > 1))] = slot, order
-            for future in wait(busy, timeout=1, return_when=FIRST_COMPLETED).done:
+            for future in wait(busy, timeout=0.1, return_when=FIRST_COMPLETED).done:
+                if stop:  # a worker that the same signal has ended is no failure
+                    break
                 slot, order = busy.pop(future)
                 idle.append(slot)
-                try:
-                    yield future.result()
-                except loky.BrokenProcessPool:
-                    pools[slot] = loky.ProcessPoolExecutor(1, env=shares[slot])
+                if isinstance(error := future.exception(), loky.BrokenProcessPool):
+                    pools[slot] = new_pool(env=shares[slot])
                     yield Outcome(order, error="Its process died, perhaps for lack of memory.")
+                else:
+                    yield Outcome(order, error=describe(error)) if error else future.result()
+        if stop:
+            say("Stopping, once each run has written a checkpoint. The same command continues.")
+            ours.send(None)
+            wait(busy)
 
 
 def _shares(venue: Venue, slots: int) -> list[dict[str, str]]:
@@ -96,50 +108,9 @@ def _shares(venue: Venue, slots: int) -> list[dict[str, str]]:
     if slots < 2:
         return [{}] * slots
     cores = {"OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // slots))}
-    count = torch.cuda.device_count() if venue.device in ("auto", "cuda") else 0
+    count = torch.cuda.device_count() if venue.device == "cuda" else 0
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     gpus = visible.split(",")[:count] if visible else list(map(str, range(count)))
     return [
         cores | ({"CUDA_VISIBLE_DEVICES": gpus[at % count]} if gpus else {}) for at in range(slots)
     ]
-
-
-def on_slurm(orders: Sequence[Order], venue: Venue) -> Iterator[Outcome]:
-    """As one job array, whose ends it waits for."""
-    try:
-        import submitit
-    except ImportError:
-        raise UserError('--slurm needs submitit. In a clone: pip install ".[slurm]"') from None
-    given = {key: _number(value) for key, value in (venue.slurm or {}).items()}
-    cluster, logs = given.pop("cluster", "slurm"), venue.store / ".slurm"
-    if "time" in given:  # submitit would take it, and then fail to queue a job again
-        raise UserError("Give Slurm the time in minutes, as timeout_min, in place of time.")
-    if (
-        cluster == "slurm"
-        and venue.device != "cpu"
-        and not any("gpu" in key or key == "gres" for key in given)
-    ):
-        given["gpus_per_node"] = 1
-    if venue.jobs > 1:
-        given.setdefault("array_parallelism", venue.jobs)
-    options = {key if key in COMMON_TO_EXECUTORS else f"slurm_{key}": given[key] for key in given}
-    try:
-        limits: dict[str, Any] = {f"{cluster}_max_num_timeout": MOST_REQUEUES}
-        executor = submitit.AutoExecutor(logs, cluster, **limits)
-        executor.update_parameters(**{"name": "rpmbench", "timeout_min": SLURM_MINUTES, **options})
-        jobs = executor.submit_array([Errand(order, venue) for order in orders])
-    except (RuntimeError, ValueError, NameError, TypeError, AssertionError, OSError) as error:
-        raise UserError(f"--slurm could not submit the jobs: {error}") from None
-    say(f"Submitted {len(jobs):,} jobs with {given}. Their logs are in {logs}.")
-    for order, job in zip(orders, jobs, strict=True):
-        try:
-            yield job.result()
-        except (
-            submitit.core.utils.UncompletedJobError,
-            submitit.core.utils.FailedJobError,
-        ) as error:
-            yield Outcome(order, error=str(error))
-
-
-def _number(value: Any) -> Any:
-    return int(value) if isinstance(value, str) and value.isdecimal() else value

@@ -16,7 +16,8 @@ USUAL: dict[signal.Signals, Any] = {
 def deferred_stop() -> Iterator[list[int]]:
     """Gives a list that fills on Ctrl-C or SIGTERM. The signal acts when the block is left.
 
-    A second one acts at once. Handlers of someone else's, such as a scheduler's, are left alone.
+    A second Ctrl-C acts at once. A second SIGTERM does not, as a process may be sent one both with
+    its group and by its parent. Handlers of someone else's, such as a scheduler's, are left alone.
     """
     asked: list[int] = []
     in_main = threading.current_thread() is threading.main_thread()
@@ -28,7 +29,8 @@ def deferred_stop() -> Iterator[list[int]]:
 
     def note(number: int, _: object) -> None:
         asked.append(number)
-        restore()
+        if signal.SIGINT in taken:
+            signal.signal(signal.SIGINT, USUAL[signal.SIGINT])
 
     for one in taken:
         signal.signal(one, note)

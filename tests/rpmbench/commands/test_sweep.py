@@ -113,7 +113,7 @@ def test_slurm_jobs_run_under_submitits_local_executor_and_requeue_themselves(st
     )
     assert (len(done.results), done.failures) == (1, {})
     errand = Errand(Order({}), grid.Venue())
-    assert errand.checkpoint().function is errand
+    assert errand.checkpoint().function == Errand(Order({}), grid.Venue())
 
 
 def test_settings_multiply_only_the_runs_that_have_them(orders):
