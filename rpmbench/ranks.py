@@ -29,7 +29,7 @@ def together(device: torch.device) -> Iterator[None]:
     joining = "TORCHELASTIC_RUN_ID" in os.environ and not _joined()
     if joining:
         if device.type == "cuda":
-            torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+            _take_a_card()
         distributed.init_process_group(
             "nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE
         )
@@ -95,6 +95,16 @@ def share_buffers(module: nn.Module) -> None:
         means = share_mean(torch.cat([one.flatten() for one in buffers]))
         for one, mean in zip(buffers, means.split([one.numel() for one in buffers]), strict=True):
             one.copy_(mean.view_as(one))
+
+
+def _take_a_card() -> None:
+    wanted, cards = int(os.environ["LOCAL_WORLD_SIZE"]), torch.cuda.device_count()
+    if wanted > cards:
+        raise UserError(
+            f"torchrun started {wanted} processes here, and each needs a GPU of its own. "
+            f"Give it --nproc-per-node {cards}, or use --device cpu."
+        )
+    torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
 
 
 def _joined() -> bool:

@@ -17,12 +17,24 @@ def resize(images: Tensor, pixels: int) -> Tensor:
 
 def _area_mean(images: Tensor, pixels: int) -> Tensor:
     side = images.shape[-1]
-    # In units of 1 / (side * pixels) every sum is a whole number that fp32 holds exactly.
-    new = torch.arange(pixels + 1, device=images.device)[:, None] * side
-    old = torch.arange(side + 1, device=images.device) * pixels
-    overlaps = (new[1:].minimum(old[1:]) - new[:-1].maximum(old[:-1])).clamp(min=0).float()
-    sums = (overlaps @ images.float() @ overlaps.T).int()
-    return ((sums + side**2 // 2) // side**2).byte()
+    sums = _row_sums(_row_sums(images, pixels).mT.contiguous(), pixels).mT.int()
+    return ((sums + side**2 // 2) // side**2).to(torch.uint8, memory_format=torch.contiguous_format)
+
+
+def _row_sums(images: Tensor, pixels: int) -> Tensor:
+    """Each new row is the sum of the old rows that it overlaps, weighted by the overlap.
+
+    In units of 1 / (side * pixels) every sum is a whole number that fp32 holds exactly. A matrix
+    product would not be exact, as torch may be set to round its inputs to TF32.
+    """
+    side, device = images.shape[-2], images.device
+    tops = torch.arange(pixels, device=device) * side
+    rows = tops // pixels + torch.arange((side + pixels - 2) // pixels + 1, device=device)[:, None]
+    overlaps = (tops + side).minimum((rows + 1) * pixels) - tops.maximum(rows * pixels)
+    sums = images.new_zeros(*images.shape[:-2], pixels, images.shape[-1], dtype=torch.float)
+    for row, overlap in zip(rows.clamp(max=side - 1), overlaps.clamp(min=0).float(), strict=True):
+        sums.addcmul_(images.index_select(-2, row), overlap[:, None])
+    return sums
 
 
 def _halved(images: Tensor, halvings: int) -> Tensor:

@@ -99,6 +99,7 @@ def test_export_never_overwrites():
 )
 def test_a_mistake_gets_one_message_and_leaves_nothing(command, message, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
     outcome = invoke(command)
     assert outcome.exit_code == 1
     assert message in outcome.stderr

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from rpmbench.data import resize
 
@@ -13,3 +14,9 @@ def test_each_pixel_is_the_rounded_mean_of_the_area_that_it_covers(pixels):
     fine = images.repeat(common // 160, -1).repeat(common // 160, -2)
     means = fine.reshape(2, 1, pixels, common // pixels, pixels, -1).mean((3, 5))
     assert np.array_equal(resize(torch.from_numpy(images), pixels), np.floor(means + 0.5))
+
+
+def test_no_matrix_product_is_used_since_torch_may_be_set_to_round_those():
+    with FlopCounterMode(display=False) as products:
+        resize(torch.zeros(160, 160, dtype=torch.uint8), 48)
+    assert products.get_total_flops() == 0
