@@ -142,7 +142,8 @@ class Experiment:
             modules = {
                 one.name: one.build(self.settings[one.name], shape, info) for one in self.stack
             }
-        return Learner(model, modules)
+        declared = {objective.name: objective.needs.supervision for objective in self.stack}
+        return Learner(model, modules, {"solver": self.solver.needs.supervision, **declared})
 
     def _check_needs(self) -> None:
         for one in self.stack:

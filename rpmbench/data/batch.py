@@ -1,11 +1,14 @@
 """Puzzles as tensors."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
+
+from ..interfaces import Supervision
 
 
 @dataclass(frozen=True)
@@ -14,7 +17,8 @@ class Batch:
 
     images: Tensor  # uint8 [B, 16, H, W]: eight of context in reading order, then eight options
     answer: Tensor  # [B], 0 to 7
-    rules: Tensor  # [B, slots, factors]; -1 throughout a slot that the puzzle lacks
+    # [B, slots, factors]; -1 throughout a slot that the puzzle lacks. Only for parts that need it.
+    rules: Tensor
     configuration: Tensor  # [B], an index into the task's configurations
     number: Tensor  # [B]: the number in its file's name, or its place among those generated
     # [B, 16, slots, attributes], in training only, and only for a solver that learns from them
@@ -31,7 +35,13 @@ class Batch:
         return {name: tensor for name, tensor in named if tensor is not None}
 
     def map(self, change: Callable[[Tensor], Tensor]) -> Batch:
-        return Batch(**{name: change(tensor) for name, tensor in self.tensors().items()})
+        return replace(self, **{name: change(tensor) for name, tensor in self.tensors().items()})
+
+    def labelled_for(self, supervision: Supervision) -> Batch:
+        """With None in place of the labels that a part with this supervision has not declared."""
+        withheld = {"answers": ("rules", "objects"), "rules": ("objects",), "attributes": ()}
+        changes: dict[str, Any] = dict.fromkeys(withheld[supervision])
+        return replace(self, **changes)
 
     def __len__(self) -> int:
         return len(self.answer)

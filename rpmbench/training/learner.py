@@ -1,7 +1,8 @@
 """A solver's model and a stack of objectives, as one module with one forward pass."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import cast
 
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from ..data import Batch
 from ..devices import Precision
 from ..errors import UserError
-from ..interfaces import Phase
+from ..interfaces import SUPERVISIONS, Phase, Supervision
 from ..nn import (
     Artist,
     Model,
@@ -22,10 +23,26 @@ from ..nn import (
     frozen_statistics,
 )
 
+UNDECLARED = (
+    "batch.rules and batch.objects are None unless the objective {} declares that it learns from "
+    'them, with needs = Needs(supervision="rules") or "attributes".'
+)
+
 
 class Learner(nn.Module):
-    def __init__(self, model: Model, objectives: Mapping[str, ObjectiveModule]) -> None:
+    """`supervision` is what "solver" and each objective have declared. The default is answers."""
+
+    def __init__(
+        self,
+        model: Model,
+        objectives: Mapping[str, ObjectiveModule],
+        supervision: Mapping[str, Supervision] | None = None,
+    ) -> None:
         super().__init__()
+        self._declared = dict(supervision or {})
+        self.supervision: Supervision = max(
+            self._declared.values(), key=SUPERVISIONS.index, default="answers"
+        )
         self.model = model
         self.objectives = nn.ModuleDict(objectives)
         self.stack = list(objectives.values())
@@ -57,7 +74,7 @@ class Learner(nn.Module):
 
     @torch.no_grad()
     def after_step(self, phase: Phase) -> Terms:
-        return {name: value for one in self.stack for name, value in one.after_step(phase).items()}
+        return self._gathered({}, lambda name, objective: objective.after_step(phase))
 
     def artist(self) -> Artist | None:
         artists = (self.model.artist(), *(one.artist(self.network) for one in self.stack))
@@ -68,9 +85,9 @@ class Learner(nn.Module):
         if not self.stack:
             return _checked(self.model(batch.panels), batch), {}
         seen = self._look(batch, None)
-        metrics: Terms = {}
-        for objective in self.stack:
-            metrics |= objective.metrics(seen)
+        metrics = self._gathered(
+            {}, lambda name, objective: objective.metrics(self._shown_to(name, seen))
+        )
         return _checked(seen.reading.scores, batch), metrics
 
     def losses(self, batch: Batch, phase: Phase) -> Terms:
@@ -80,10 +97,33 @@ class Learner(nn.Module):
                 Reading(_checked(self.model(batch.panels), batch)), batch.answer, phase
             )
         seen = self._look(batch, phase)
-        terms = self.model.choice_loss(seen.reading, batch.answer, phase)
-        for objective in self.stack:
-            terms |= objective.losses(self.model, seen, phase)
+        return self._gathered(
+            self.model.choice_loss(seen.reading, batch.answer, phase),
+            lambda name, objective: objective.losses(
+                self.network, self._shown_to(name, seen), phase
+            ),
+        )
+
+    def _gathered(self, first: Terms, ask: Callable[[str, ObjectiveModule], Terms]) -> Terms:
+        """`first`, and every objective's terms. A name that is taken gets its owner's in front."""
+        terms = dict(first)
+        for owner, objective in zip(self.objectives, self.stack, strict=True):
+            try:
+                own = ask(owner, objective)
+            except (TypeError, AttributeError) as error:
+                if "NoneType" in str(error):
+                    error.add_note(UNDECLARED.format(owner))
+                raise
+            for name, term in own.items():
+                while name in terms:
+                    name = f"{owner}_{name}"
+                terms[name] = term
         return terms
+
+    def _shown_to(self, objective: str, seen: Pass) -> Pass:
+        return replace(
+            seen, batch=seen.batch.labelled_for(self._declared.get(objective, "answers"))
+        )
 
     def _look(self, batch: Batch, phase: Phase | None) -> Pass:
         network = self.network

@@ -103,8 +103,11 @@ class Loop:
         self._meter = Meter()  # since the last validation
         self._recent = Meter()  # since the last look
 
-    def train(self, checkpoints: Checkpoints) -> None:
-        """Run what is left of the stages, and load the last one's best weights on validation."""
+    def train(self, checkpoints: Checkpoints) -> History:
+        """Run what is left of the stages, and load the last one's best weights on validation.
+
+        It returns only if every step has run. When it is stopped, it saves and then raises.
+        """
         total = sum(stage.steps for stage in self._stages)
         if state := checkpoints.latest():
             self._load_state_dict(state)
@@ -130,6 +133,7 @@ class Loop:
                 )
         if history.chosen_weights:
             self._learner.load_state_dict(history.chosen_weights)
+        return history
 
     def _step(self, stage: Stage, batch: Batch, index: int) -> None:
         history, done = self.history, index + 1
@@ -138,7 +142,7 @@ class Loop:
         # So a checkpoint needs no random state, and suits any device and number of ranks.
         seed = seeding.mixed_seed(self._feed.seed, history.step, ranks.rank())
         seeding.seed_all(self._feed.device, seed)
-        values = stage.step(batch, index)
+        values = stage.step(batch.labelled_for(self._learner.supervision), index)
         self._meter.add(values)
         self._recent.add(values)
         history.step += 1

@@ -40,3 +40,5 @@ def deferred_stop() -> Iterator[list[int]]:
         restore()
     if asked:
         signal.raise_signal(asked[0])
+        # A container's first process survives that, but what was stopped must never go on.
+        raise SystemExit(128 + asked[0])

@@ -95,6 +95,16 @@ def test_a_polite_signal_loses_no_step(store, number):
     assert [file.name[:12] for file in store.glob(".unfinished/*/*.pt")] == [f"{5:012}"]
 
 
+def first_process_of_a_container(store):
+    signal.raise_signal = lambda number: None  # the kernel drops what process 1 has no handler for
+    doomed(store, "choice", "dio", "step", 4, signal.SIGTERM)
+
+
+def test_a_stopped_run_is_not_published_even_if_it_survives_the_signal(store):
+    assert exit_codes(start(first_process_of_a_container, store)) == [128 + signal.SIGTERM]
+    assert [entry.state for entry in rpmbench.runs(store=store)] == ["interrupted"]
+
+
 def writer(store, seed, trainings, locks):
     import fcntl
 
