@@ -4,7 +4,7 @@ from .batch import Batch, Judge, hash_images
 from .dataset import Dataset, open_dataset
 from .files import Arrays, BadFileError, Entry, Puzzle, Reader, load_arrays
 from .generator import Generator, Symbols
-from .puzzles import UNLIMITED, Index, Puzzles, Subset
+from .puzzles import UNLIMITED, Fetched, Index, Puzzles, Subset
 from .resize import resize
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Batch",
     "Dataset",
     "Entry",
+    "Fetched",
     "Generator",
     "Index",
     "Judge",

@@ -7,15 +7,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..devices import workload
 from ..identity import digest
 from ..interfaces import Objects, Split
 from .batch import Batch
 from .generator import Generator, Symbols
-from .puzzles import UNLIMITED, Index, Puzzles
+from .puzzles import UNLIMITED, Fetched, Index, Puzzles
 from .resize import resize
 
 BLOCK = 1024  # puzzles that share a seed. Changing it changes every generated puzzle.
-DRAWN_AT_ONCE = {"cpu": 8, "cuda": 1024}  # on a CPU, what stays in its cache
+DRAWN_ON_CPU = 8  # puzzles at once, which stay in its cache
+FULL_SIZE_BYTES = 16 * 160**2  # of a puzzle, before it is resized
 
 
 class Stream:
@@ -71,18 +73,21 @@ class Generated(Puzzles):
     def __len__(self) -> int:
         return self._length
 
-    def take(self, index: Index, device: torch.device) -> Batch:
+    def fetch(self, index: Index) -> Fetched:
         numbers, configurations = np.divmod(index, len(self.streams))
-        parts = [
-            self._draw(int(configuration), numbers[configurations == configuration], device)
-            for configuration in np.unique(configurations)
-        ]
-        if len(parts) == 1:
-            return parts[0]
+        groups = {int(kind): numbers[configurations == kind] for kind in np.unique(configurations)}
+        symbols = {kind: self.streams[kind].symbols(own) for kind, own in groups.items()}
         places = configurations.argsort(kind="stable").argsort()
-        joined = Batch.join(parts)
-        parts.clear()  # or a whole split would be in memory three times
-        return joined[torch.as_tensor(places, device=device)]
+
+        def draw(device: torch.device) -> Batch:
+            parts = [self._draw(kind, own, symbols[kind], device) for kind, own in groups.items()]
+            if len(parts) == 1:
+                return parts[0]
+            joined = Batch.join(parts)
+            parts.clear()  # or a whole split would be in memory three times
+            return joined[torch.as_tensor(places, device=device)]
+
+        return draw
 
     def classes(self, index: Index) -> NDArray[np.int64]:
         """Without drawing them."""
@@ -93,15 +98,14 @@ class Generated(Puzzles):
             rules[here] = self.streams[configuration].symbols(numbers[here])["rules"]
         return np.column_stack([configurations, rules.reshape(len(index), -1)])
 
-    def _draw(self, configuration: int, numbers: Index, device: torch.device) -> Batch:
+    def _draw(
+        self, configuration: int, numbers: Index, fetched: Symbols, device: torch.device
+    ) -> Batch:
         stream = self.streams[configuration]
-        symbols = {
-            name: torch.as_tensor(values, device=device)
-            for name, values in stream.symbols(numbers).items()
-        }
+        symbols = {name: torch.as_tensor(values, device=device) for name, values in fetched.items()}
         shape = (len(numbers), 16, self.pixels, self.pixels)
         images = torch.empty(shape, dtype=torch.uint8, device=device)
-        at_once = DRAWN_AT_ONCE.get(device.type, 256)
+        at_once = DRAWN_ON_CPU if device.type == "cpu" else workload(device) // FULL_SIZE_BYTES
         for start in range(0, len(numbers), at_once):
             rows = slice(start, start + at_once)
             drawn = stream.generator.draw({name: values[rows] for name, values in symbols.items()})

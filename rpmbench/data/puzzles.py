@@ -1,6 +1,7 @@
 """One split of a dataset, wherever its puzzles come from."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from .batch import Batch
 
 Index = NDArray[np.int64]
+Fetched = Callable[[torch.device], Batch]  # finishes puzzles: draws them, or uploads them
 
 UNLIMITED = 2**48  # the length of a split that never repeats a puzzle
 
@@ -24,7 +26,11 @@ class Puzzles(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def take(self, index: Index, device: torch.device) -> Batch: ...
+    def fetch(self, index: Index) -> Fetched:
+        """Do the CPU's share of the work. This touches no GPU, so any thread may do it ahead."""
+
+    def take(self, index: Index, device: torch.device) -> Batch:
+        return self.fetch(index)(device)
 
     def classes(self, index: Index) -> NDArray[np.int64]:
         """A row for each puzzle: its configuration, and then its rule labels."""
@@ -47,5 +53,5 @@ class Subset(Puzzles):
     def __len__(self) -> int:
         return len(self._index)
 
-    def take(self, index: Index, device: torch.device) -> Batch:
-        return self._whole.take(self._index[index], device)
+    def fetch(self, index: Index) -> Fetched:
+        return self._whole.fetch(self._index[index])

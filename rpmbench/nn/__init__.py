@@ -2,6 +2,7 @@
 
 from ..ranks import share_first, share_mean
 from .attention import Attend, Transformer, gather
+from .constants import constant
 from .greys import grey_histogram
 from .model import Artist, Explanation, Model, Reading, Terms, TokenNetwork, TokenShape
 from .modes import frozen_statistics, without_autocast
@@ -22,6 +23,7 @@ __all__ = [
     "Transformer",
     "Verifier",
     "as_model",
+    "constant",
     "frozen_statistics",
     "gather",
     "grey_histogram",

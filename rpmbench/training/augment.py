@@ -9,11 +9,11 @@ from torch import Tensor
 
 from ..data import Batch
 from ..interfaces import Augmentation, TaskInfo
+from ..nn import constant
 
 
 def _reorder(context: Sequence[int], images: Tensor) -> Tensor:
-    order = torch.tensor([*context, *range(8, 16)], device=images.device)
-    return images.index_select(1, order)
+    return images.index_select(1, constant((*context, *range(8, 16)), images.device))
 
 
 # What each does to images `[B, 16, H, W]`, and whether each panel tosses a coin of its own.

@@ -1,20 +1,24 @@
 """Training batches. The batch at a step depends only on the seed and the step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..data import Batch, Index, Puzzles, Subset
+from ..devices import free_memory, workload
 from ..interfaces import Recipe, TaskInfo
 from .augment import CHANGES, Augmenter
 from .checkpoints import State
 
-RESIDENT_BYTES = 2 * 2**30  # a split up to this size stays on the device between epochs
-PREPARED_AT_ONCE = {"cpu": 1, "cuda": 4096}  # puzzles; a GPU pays for each call, not each puzzle
+# A split that repeats stays on the device between epochs, if it takes no more than this.
+RESIDENT_BYTES = {"cpu": 2 * 2**30, "cuda": 8 * 2**30}
+RESIDENT_SHARE = 0.2  # and no more than this share of a GPU's free memory
+FETCHED_AHEAD = 4  # stretches of steps, while a GPU works. PGM's symbols come in bursts of four.
 
 
 class Feed:
@@ -27,24 +31,24 @@ class Feed:
         self.device = device
         self._augment = Augmenter(recipe.augment, task, device)
         self._shuffled = lru_cache(maxsize=2)(self._shuffle)
-        self._prepared: dict[int, Batch] = {}
 
         total = recipe.steps * recipe.batch
         self._keys = torch.zeros(min(total, len(puzzles)), dtype=torch.int64, device=device)
-        fits = len(puzzles) * 16 * puzzles.pixels**2 <= RESIDENT_BYTES
-        repeats = total > len(puzzles)
-        self._stays = fits and repeats
+        puzzle_bytes = 16 * puzzles.pixels**2
+        self._stays = total > len(puzzles) and len(puzzles) * puzzle_bytes <= _room(device)
         self._resident: Batch | None = None
+        # A GPU pays for each call and not for each puzzle, so it prepares many steps at once.
+        self._stretch = max(1, workload(device) // (recipe.batch * puzzle_bytes))
+        self._upcoming: Iterator[Batch] = iter(())
+        self._next_step: int | None = None
 
     def batch(self, step: int) -> Batch:
-        if step not in self._prepared:
-            ahead = max(1, PREPARED_AT_ONCE.get(self.device.type, 1) // self._recipe.batch)
-            steps = range(step, min(step + ahead, self._recipe.steps))
-            batches = self._prepare(steps).split(self._recipe.batch)
-            self._prepared = dict(zip(steps, batches, strict=True))
-        if step + 1 == self._recipe.steps:
-            self._resident = None
-        return self._prepared[step]
+        if step != self._next_step:
+            self._upcoming = self._batches_from(step)
+        batch, self._next_step = next(self._upcoming), step + 1
+        if self._next_step == self._recipe.steps:
+            self._upcoming, self._resident = iter(()), None
+        return batch
 
     def trained_on(self) -> Tensor:
         """The context key of every puzzle that was served, once all the steps have been."""
@@ -56,21 +60,39 @@ class Feed:
     def load_state_dict(self, state: State) -> None:
         self._keys.copy_(state["keys"])
 
-    def _prepare(self, steps: range) -> Batch:
-        size = self._recipe.batch
-        first, last = steps.start * size, steps.stop * size
-        index = self._order(np.arange(first, last))
+    def _batches_from(self, step: int) -> Iterator[Batch]:
+        remaining = range(step, self._recipe.steps)
+        stretches = (
+            remaining[at : at + self._stretch] for at in range(0, len(remaining), self._stretch)
+        )
         if self._stays and self._resident is None:
             self._resident = self._puzzles.take(np.arange(len(self._puzzles)), self.device)
-        if self._resident is None:
-            batch = self._puzzles.take(index, self.device)
-        else:
-            batch = self._resident[torch.as_tensor(index, device=self.device)]
-        if fresh := len(self._keys[first:last]):
-            self._keys[first:last] = batch[:fresh].context_keys()
+        with ThreadPoolExecutor(1) as helper:
+            # On a CPU a helper would only take a core from training.
+            ahead = (
+                map if self.device.type == "cpu" else partial(helper.map, buffersize=FETCHED_AHEAD)
+            )
+            for finish in ahead(self._fetch, stretches):
+                yield from finish().split(self._recipe.batch)
+
+    def _fetch(self, steps: range) -> Callable[[], Batch]:
+        """Does the CPU's share of the work on these steps. Gives what does the device's."""
+        size, resident = self._recipe.batch, self._resident
+        first, last = steps.start * size, steps.stop * size
+        index = self._order(np.arange(first, last))
+        fetched = (
+            self._puzzles.fetch(index) if resident is None else partial(_rows, resident, index)
+        )
         tosses = (np.random.default_rng([self.seed, 0, step]) for step in steps)
         coins = np.concatenate([rng.random((size, len(CHANGES), 16)) < 0.5 for rng in tosses])
-        return self._augment(batch, torch.as_tensor(coins, device=self.device))
+
+        def finish() -> Batch:
+            batch = fetched(self.device)
+            if fresh := len(self._keys[first:last]):
+                self._keys[first:last] = batch[:fresh].context_keys()
+            return self._augment(batch, torch.as_tensor(coins, device=self.device))
+
+        return finish
 
     def _order(self, positions: Index) -> Index:
         """Which puzzle comes at each position in the run."""
@@ -85,6 +107,16 @@ class Feed:
     def _shuffle(self, epoch: int, start: int) -> Index:
         length = min(self._puzzles.span, len(self._puzzles) - start)
         return start + np.random.default_rng([self.seed, 1, epoch, start]).permutation(length)
+
+
+def _room(device: torch.device) -> float:
+    if device.type != "cuda":
+        return RESIDENT_BYTES["cpu"]
+    return min(RESIDENT_BYTES["cuda"], RESIDENT_SHARE * free_memory(device))
+
+
+def _rows(batch: Batch, index: Index, device: torch.device) -> Batch:
+    return batch[torch.as_tensor(index, device=device)]
 
 
 class Feeds:

@@ -14,7 +14,7 @@ from ...errors import UserError
 from ...identity import digest
 from ...interfaces import SPLITS, Split, TaskInfo
 from ..batch import Batch
-from ..puzzles import Index, Puzzles
+from ..puzzles import Fetched, Index, Puzzles
 
 FORMAT = 1  # part of every cache's name. Raise it when the layout or the resizing changes.
 ABOUT, INDEX, FRAMES = "rpmbench-cache.json", "index.npy", "frames.zst"
@@ -89,19 +89,18 @@ class Cached(Puzzles):
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, index: Index, device: torch.device) -> Batch:
+    def fetch(self, index: Index) -> Fetched:
         rows = self.rows[index]
         images = np.empty((len(rows), 16, self.pixels, self.pixels), np.uint8)
         shares = min(torch.get_num_threads(), len(rows) // 64 + 1)
         with ThreadPoolExecutor(shares) as pool:
             list(pool.map(self._read, np.array_split(rows, shares), np.array_split(images, shares)))
-        labels = {
-            name: torch.as_tensor(rows[name].astype(np.int64), device=device)
-            for name in ("answer", "rules", "configuration", "number")
-        }
+        names = ("answer", "rules", "configuration", "number")
+        labels = {name: torch.from_numpy(rows[name].astype(np.int64)) for name in names}
         if self._objects is not None:
-            labels["objects"] = torch.as_tensor(self._objects[index], device=device).long()
-        return Batch(torch.as_tensor(images, device=device), **labels)
+            labels["objects"] = torch.from_numpy(self._objects[index]).long()
+        batch = Batch(torch.from_numpy(images), **labels)
+        return lambda device: batch.map(lambda tensor: tensor.to(device))
 
     def _read(self, rows: Rows, images: NDArray[np.uint8]) -> None:
         try:

@@ -21,9 +21,11 @@ class Noise(Puzzles):
     def __len__(self):
         return len(self.images)
 
-    def take(self, index, device=CPU):
+    def fetch(self, index):
         index = torch.as_tensor(index)
-        return Batch(self.images[index], index % 8, torch.empty(len(index), 0, 0), index % 2, index)
+        rules = torch.empty(len(index), 0, 0)
+        batch = Batch(self.images[index], index % 8, rules, index % 2, index)
+        return lambda device: batch.map(lambda tensor: tensor.to(device))
 
 
 def served(steps=range(20), seed=0, span=50):
@@ -42,8 +44,8 @@ def test_each_epoch_serves_every_puzzle_once_in_a_new_order(span):
 def test_a_batch_depends_on_the_seed_and_step_alone(monkeypatch):
     plain = served().images
     assert torch.equal(served([13]).images, plain[13 * 7 : 14 * 7])
-    monkeypatch.setitem(feed.PREPARED_AT_ONCE, "cpu", 45)
-    monkeypatch.setattr(feed, "RESIDENT_BYTES", 0)
+    monkeypatch.setattr(feed, "workload", lambda device: 45 * 16 * 4**2)
+    monkeypatch.setitem(feed.RESIDENT_BYTES, "cpu", 0)
     assert torch.equal(served().images, plain)
 
 
@@ -51,7 +53,7 @@ def test_a_batch_depends_on_the_seed_and_step_alone(monkeypatch):
 def test_it_remembers_the_puzzles_served_as_they_were_before_augmentation(steps):
     batches = Feed(Noise(), TASK, Recipe(steps=steps, batch=7), 0, CPU)
     numbers = torch.cat([batches.batch(step).number for step in range(steps)])
-    assert torch.equal(batches.trained_on(), Noise().take(numbers).context_keys().unique())
+    assert torch.equal(batches.trained_on(), Noise().take(numbers, CPU).context_keys().unique())
 
 
 @pytest.mark.parametrize(
@@ -65,7 +67,7 @@ def test_it_remembers_the_puzzles_served_as_they_were_before_augmentation(steps)
     ],
 )
 def test_a_change_is_made_only_where_the_task_and_the_coin_allow(name, expected):
-    batch = Noise().take(np.arange(4))
+    batch = Noise().take(np.arange(4), CPU)
     coins = torch.tensor([True, True, False, False])[:, None, None].expand(4, len(CHANGES), 16)
     images = Augmenter([name], TASK, CPU)(batch, coins).images
     assert np.array_equal(images[1], expected(batch.images[1].numpy()))
