@@ -15,6 +15,7 @@ from .settings import BrandoSettings
 
 class BrandoModule(ObjectiveModule):
     refines = True
+    static = True
 
     def __init__(self, settings: BrandoSettings, shape: TokenShape) -> None:
         super().__init__()

@@ -1,6 +1,7 @@
 """From tokens `[P, N, d]` back to panels `[P, H, W]`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from math import ceil, isqrt
 
 import torch
@@ -118,4 +119,7 @@ class VariantDecoder(Decoder):
         return self.paint(plan)[..., : self.pixels, : self.pixels]
 
 
-DECODERS = {"transformer": TransformerDecoder, "variants": VariantDecoder}
+DECODERS: dict[str, Callable[[WorldSettings, TokenShape], Decoder]] = {
+    "transformer": TransformerDecoder,
+    "variants": VariantDecoder,
+}

@@ -22,6 +22,7 @@ ASIDE = 0.01  # the weight of losses that reach no shared weight, and so should 
 
 class WorldModule(ObjectiveModule):
     refines = True
+    static = True
     keeps_last = True  # drawing goes on improving long after choosing has levelled off
 
     def __init__(self, settings: WorldSettings, shape: TokenShape) -> None:
@@ -80,9 +81,10 @@ class WorldModule(ObjectiveModule):
             torch.ones_like(lots) if batch.turned is None else (~batch.turned).flatten().float()
         )
         some = (genuine + lots).topk(settings.decoded * len(batch)).indices
-        quantised, spare, panels = (
-            one.flatten(0, 1)[some] for one in (quantised, spare, batch.panels)
+        quantised, spare, images = (
+            whole.flatten(0, 1)[some] for whole in (quantised, spare, batch.images)
         )
+        panels = images / 255
         additions = {"detailed": spare, "noisy": self.noise * torch.randn_like(spare)}  # l4, l5
         terms: Terms = {}
         for name, addition in additions.items():

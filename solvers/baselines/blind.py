@@ -10,6 +10,8 @@ from .settings import BlindSettings
 
 
 class Blind(Model):
+    static = True
+
     def __init__(self, settings: BlindSettings) -> None:
         super().__init__()
         self.pixels, width = settings.pixels, settings.width

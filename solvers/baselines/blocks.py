@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from math import isqrt
+from math import ceil, gcd, isqrt
 
 import torch
 import torch.nn.functional as F
@@ -55,6 +55,24 @@ class BasicBlock(nn.Module):
         return (self.branch(maps) + self.shortcut(maps)).relu_()
 
 
+class AdaptivePool(nn.Module):
+    """`nn.AdaptiveAvgPool1d` on the last axis. Apple's GPUs have it only if the sizes divide."""
+
+    def __init__(self, length: int) -> None:
+        super().__init__()
+        self.length = length
+
+    def forward(self, signal: Tensor) -> Tensor:
+        given, device = signal.shape[-1], signal.device
+        edges = torch.arange(self.length + 1, device=device) * given
+        starts, ends = edges[:-1] // self.length, -(-edges[1:] // self.length)
+        widest = ceil((given + self.length - gcd(given, self.length)) / self.length)
+        places = starts + torch.arange(widest, device=device)[:, None]
+        windows = signal.index_select(-1, places.clamp(max=given - 1).flatten())
+        shares = (places < ends) / (ends - starts)
+        return (windows.unflatten(-1, places.shape) * shares).sum(-2).to(signal.dtype)
+
+
 class GridEncoder(nn.Module):
     """Panels `[P, H, W]` to a token `[P, N, C]` for each place in the maps that `layers` give."""
 
@@ -98,9 +116,9 @@ def completions(context: Tensor, options: Tensor) -> Tensor:
 def lines(context: Tensor, options: Tensor, axis: Sequence[Sequence[int]]) -> list[Tensor]:
     """The three panels, each `[B, 2 + K, ...]`, of the two whole lines and the completions."""
     first, second, start = axis
-    thirds = [*(context[:, [panel]].expand_as(options) for panel in start), options]
+    thirds = [*(context[:, panel, None].expand_as(options) for panel in start), options]
     return [
-        torch.cat([context[:, [one, other]], third], dim=1)
+        torch.cat([context[:, one, None], context[:, other, None], third], dim=1)
         for one, other, third in zip(first, second, thirds, strict=True)
     ]
 
@@ -115,6 +133,7 @@ def binary_losses(scores: Tensor, answer: Tensor) -> Tensor:
 class Network(TokenNetwork):
     """A baseline. Its one pattern is its last hidden vector."""
 
+    static = True
     binary = False  # whether its loss is binary cross-entropy on each score
     score: nn.Linear
 

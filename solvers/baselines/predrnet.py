@@ -6,9 +6,9 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from rpmbench.nn import Reading
+from rpmbench.nn import Reading, constant
 
-from .blocks import COLUMNS, GridEncoder, Network, completions, conv, normed
+from .blocks import COLUMNS, AdaptivePool, GridEncoder, Network, completions, conv, normed
 from .settings import PredRNetSettings
 
 
@@ -74,7 +74,7 @@ class PredRNet(Network):
         self.encoder = GridEncoder(*blocks, narrowing, black=-1)
         self.hidden = nn.Sequential(
             *(ReasoningBlock(settings) for _ in range(settings.blocks)),
-            *(nn.Flatten(), nn.AdaptiveAvgPool1d(settings.pooled)),
+            *(nn.Flatten(), AdaptivePool(settings.pooled)),
             nn.Linear(settings.pooled, settings.hidden, bias=False),
             *(nn.BatchNorm1d(settings.hidden), nn.ReLU(), nn.Dropout(settings.score_dropout)),
         )
@@ -82,7 +82,8 @@ class PredRNet(Network):
         self.assemble(settings.pixels)
 
     def reason(self, context: Tensor, options: Tensor) -> Reading:
-        orders = [context, context[:, list(sum(COLUMNS, ()))]] if self.columns else [context]
+        by_column = constant(sum(COLUMNS, ()), context.device)
+        orders = [context, context.index_select(1, by_column)] if self.columns else [context]
         hidden = [self.hidden(completions(one, options).permute(0, 3, 1, 2)) for one in orders]
         reading = self.reading(torch.stack(hidden).mean(0), len(context))
         return replace(reading, scores=len(orders) * reading.scores)  # the sum of their scores

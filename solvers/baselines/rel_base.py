@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from rpmbench import UserError
 from rpmbench.nn import Reading
 
-from .blocks import GridEncoder, Network, completions, conv
+from .blocks import AdaptivePool, GridEncoder, Network, completions, conv
 from .settings import RelBaseSettings
 
 POOLED = 16  # the length of the signal at the end
@@ -67,7 +67,7 @@ class RelBase(Network):
             Block(settings, 9, narrow, wide, signal=True),
             nn.MaxPool2d((1, 6), (1, 4), (0, 1)),
             Block(settings, wide, wide, narrow, signal=True),
-            nn.AdaptiveAvgPool2d((1, POOLED)),
+            AdaptivePool(POOLED),
             nn.Flatten(),
             *(
                 nn.Linear(narrow * POOLED, settings.hidden),

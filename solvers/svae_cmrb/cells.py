@@ -30,17 +30,21 @@ class Part:
     def crop_side(self, enlarge: bool) -> int:
         return CROP if enlarge else min(CROP, 16 * ceil(self.side / 16))
 
-    def cut(self, panels: Tensor, cells: Tensor | None, side: int) -> Tensor:
-        """From `[P, 160, 160]` to `[P, cells, side, side]`, or to one given cell of each panel."""
-        crops = torch.stack(
-            [panels[:, y : y + self.side, x : x + self.side] for y, x in self.corners], 1
-        )
-        if cells is not None:
-            crops = crops.take_along_dim(cells.view(-1, 1, 1, 1), dim=1)
+    def cut(self, panels: Tensor, side: int) -> Tensor:
+        """From `[P, 160, 160]` to `[P, cells, side, side]`."""
+        crops = [panels[:, y : y + self.side, x : x + self.side] for y, x in self.corners]
+        return self._finished(torch.stack(crops, 1), side)
+
+    def cut_at(self, panels: Tensor, which: Tensor, corners: Tensor, side: int) -> Tensor:
+        """Cells like its own, one from each of the panels `which` `[C]` at `corners` `[C, 2]`."""
+        windows = panels.unfold(1, self.side, 1).unfold(2, self.side, 1)
+        return self._finished(windows[which, corners[:, 0], corners[:, 1]][:, None], side)[:, 0]
+
+    def _finished(self, crops: Tensor, side: int) -> Tensor:
         if not crops.is_floating_point():
             crops = crops / 255
         if self.hollow:
-            crops[..., INNER, INNER] = 1
+            crops[..., INNER, INNER].fill_(1)
         return _resized(crops, side)
 
     def paste(self, panel: Tensor, cell: int, crop: Tensor) -> None:

@@ -90,15 +90,15 @@ class SemanticVae(nn.Module):
             [features, self.greys(grey_histogram(crops.clamp(0, 1), self.bins))], dim=1
         )
 
-    def losses(self, crops: Tensor, objects: Tensor, decoded: int, step: int) -> Terms:
+    def losses(self, crops: Tensor, objects: Tensor, decoded: int, step: Tensor) -> Terms:
+        """`crops` come in random order, and the first `decoded` of them are drawn again."""
         features = self._features(crops)
         mean, log_variance = self.mean(features).float(), self.log_variance(features).float()
         code = self.to_code(mean).float()
         divergence = (mean.square() + log_variance.exp() - 1 - log_variance).sum(1).mean() / 2
-        capacity = CAPACITY * min(1, step / CAPACITY_STEPS)
-        some = torch.randperm(len(crops), device=crops.device)[:decoded]
+        capacity = CAPACITY * (step / CAPACITY_STEPS).clamp(max=1)
         return {
-            "image": F.mse_loss(self.draw(code[some]).float(), crops[some]),
+            "image": F.mse_loss(self.draw(code[:decoded]).float(), crops[:decoded]),
             "latent": F.mse_loss(self.to_latent(code).float(), mean),
             "semantic": F.smooth_l1_loss(code, semantics.to_code(objects), reduction="sum"),
             "regulariser": REGULARISER * (divergence - capacity).abs(),

@@ -64,7 +64,7 @@ class Perception(nn.Module):
 
     def _read(self, part: Part, panels: Tensor) -> Tensor:
         vae = self.vae(part)
-        crops = part.cut(panels, None, vae.side).flatten(0, 1)
+        crops = part.cut(panels, vae.side).flatten(0, 1)
         # Most cells are empty, or repeat another of their puzzle.
         kinds, inverse = hash_images(crops.contiguous().view(torch.uint8)).unique(
             return_inverse=True

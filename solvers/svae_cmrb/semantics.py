@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from rpmbench.nn import constant
+
 EMPTY = -1
 ATTRIBUTES = ("type", "size", "color", "angle")
 TYPES = ("triangle", "square", "pentagon", "hexagon", "circle")  # from level 1
@@ -15,8 +17,10 @@ WIDTH = sum(BLOCKS)
 
 def to_code(objects: Tensor) -> Tensor:
     empty = objects[..., :1] == EMPTY
-    kind, size, colour, angle = (objects - objects.new_tensor([1, 0, 0, 0])).clamp(min=0).unbind(-1)
-    levels = (kind, size, colour, angle % objects.new_tensor(PERIODS)[kind])
+    kind, size, colour, angle = (
+        (objects - constant((1, 0, 0, 0), objects.device)).clamp(min=0).unbind(-1)
+    )
+    levels = (kind, size, colour, angle % constant(PERIODS, objects.device)[kind])
     blocks = torch.cat(list(map(F.one_hot, levels, BLOCKS[:-1], strict=True)), dim=-1)
     return torch.cat([blocks * ~empty, empty], dim=-1).float()
 

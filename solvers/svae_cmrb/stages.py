@@ -1,8 +1,6 @@
 """Its training: the classifier and then the VAEs by gradient descent, and then the maps."""
 
-from collections import defaultdict
 from dataclasses import dataclass
-from math import ceil
 from typing import cast
 
 import torch
@@ -14,6 +12,7 @@ from rpmbench.nn import Terms
 from rpmbench.training import Descent, Learner, Stage, State
 
 from .cells import LAYOUTS, spans
+from .crops import CropSampler
 from .model import SvaeModel
 from .perception import WITNESSES
 
@@ -26,7 +25,9 @@ class Lesson(Learner):
     def __init__(self, learner: Learner) -> None:
         super().__init__(learner.model, {})
         self.precision = learner.precision
-        self.step = 0
+        self.static = True
+        # On the device, so that a replayed step follows it.
+        self.step = torch.zeros((), device=next(self.parameters()).device)
 
     @property
     def solver(self) -> SvaeModel:
@@ -46,27 +47,23 @@ class ClassifierLesson(Lesson):
 
 
 class VaeLesson(Lesson):
-    def losses(self, batch: Batch, phase: Phase) -> Terms:
-        perception, settings = self.solver.perception, self.solver.settings
-        assert batch.objects is not None, "`needs` asks for them"
-        images, labels = batch.images.flatten(0, 1), batch.objects.flatten(0, 1)
-        sources = defaultdict(list)
-        for kind in batch.configuration.unique().tolist():
-            rows = (batch.configuration == kind).repeat_interleave(16).nonzero()[:, 0]
-            for part, span in spans(perception.configurations[kind]):
-                sources[perception.vae(part)].append((part, span, rows))
+    def __init__(self, learner: Learner) -> None:
+        super().__init__(learner)
+        perception = self.solver.perception
+        self._samplers = [
+            CropSampler(perception, name, self.step.device) for name in perception.vaes
+        ]
 
-        terms: Terms = {}
-        for vae, own in sources.items():
-            crops, objects = [], []
-            for part, span, rows in own:
-                cells, count = len(part.corners), ceil(settings.crops / len(own))
-                picks = torch.randperm(len(rows) * cells, device=rows.device)[:count]
-                panels, places = rows[picks // cells], picks % cells
-                crops.append(part.cut(images.index_select(0, panels), places, vae.side)[:, 0])
-                objects.append(labels[panels, span.start + places])
-            losses = vae.losses(torch.cat(crops), torch.cat(objects), settings.decoded, self.step)
-            terms = {name: term + terms.get(name, 0) for name, term in losses.items()}
+    def losses(self, batch: Batch, phase: Phase) -> Terms:
+        settings, terms = self.solver.settings, Terms()
+        for sampler in self._samplers:
+            crops, objects, genuine = sampler(batch, settings.crops)
+            vae = sampler.vae
+            statistics = {buffer: buffer.clone() for buffer in vae.buffers()}
+            for name, term in vae.losses(crops, objects, settings.decoded, self.step).items():
+                terms[name] = genuine * term + terms.get(name, 0)
+            for buffer, before in statistics.items():  # BatchNorm learns nothing from stand-ins
+                buffer.data.copy_(buffer.where(genuine, before))
         return terms
 
 
@@ -76,7 +73,7 @@ class Course(Descent):
         self.name, self.puzzles, self._lesson = name, puzzles, lesson
 
     def step(self, batch: Batch, index: int) -> Terms:
-        self._lesson.step = index
+        self._lesson.step.fill_(index)
         return super().step(batch, index)
 
 

@@ -2,12 +2,15 @@ from itertools import product
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import rpmbench
 from rpmbench.experiment import Experiment
 from rpmbench.interfaces import PHASES
 from rpmbench.nn import Reading
 from rpmbench.registry import registry
+from rpmbench.solvers.baselines.blocks import AdaptivePool
 from rpmbench.solvers.baselines.predrnet import Dropout
 from tests.rpmbench.training.test_loop import puzzles
 
@@ -114,3 +117,11 @@ def test_predrnets_dropout_drops_its_share_and_keeps_the_mean():
     dropped = Dropout(0.1)(torch.ones(8, 16, 20, 40))
     assert dropped.unique().tolist() == pytest.approx([0, 1 / 0.9])
     assert dropped.mean().item() == pytest.approx(1, abs=0.005)
+
+
+@given(st.integers(1, 300), st.integers(1, 40))
+def test_pooling_is_torchs_adaptive_pooling_for_any_sizes(length, pooled):
+    signal = torch.randn(2, 3, length, generator=torch.manual_seed(0))
+    torch.testing.assert_close(
+        AdaptivePool(pooled)(signal), torch.nn.AdaptiveAvgPool1d(pooled)(signal)
+    )

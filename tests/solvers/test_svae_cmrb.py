@@ -11,6 +11,7 @@ from rpmbench.data import open_dataset
 from rpmbench.registry import registry
 from rpmbench.solvers.svae_cmrb import designed, semantics
 from rpmbench.solvers.svae_cmrb.cells import LAYOUTS, spans
+from rpmbench.solvers.svae_cmrb.crops import CropSampler
 from rpmbench.solvers.svae_cmrb.maps import LearnedMaps
 from rpmbench.solvers.svae_cmrb.model import SvaeModel
 from rpmbench.solvers.svae_cmrb.reasoning import Reasoner, Summary
@@ -108,7 +109,7 @@ def test_cells_are_in_the_order_of_the_tasks_slots(name):
     )
     changed = (torch.stack(panels) != bare).float()
     ink = torch.cat(
-        [part.cut(1 - changed, None, part.side).lt(1).sum((2, 3)) for part in LAYOUTS[name]], 1
+        [part.cut(1 - changed, part.side).lt(1).sum((2, 3)) for part in LAYOUTS[name]], 1
     )
     assert ink.argmax(1).tolist() == list(range(slots))
 
@@ -191,7 +192,7 @@ def test_an_object_looks_the_same_in_every_cell_that_shares_a_vae():
             for cell in range(len(part.corners)):
                 objects = torch.full((1, configuration.spans[-1].stop, 4), -1, dtype=torch.int8)
                 objects[0, span.start + cell] = torch.tensor([1, 3, 0, 2])
-                crop = part.cut(draw_panels(configuration, objects), None, part.side)[0, cell]
+                crop = part.cut(draw_panels(configuration, objects), part.side)[0, cell]
                 inside = crop[1:, 1:]  # a divider may run along an edge
                 assert torch.equal(inside, looks.setdefault(part.reader(True), inside)), name
     assert len(looks) == 5
@@ -209,3 +210,26 @@ def test_predictions_follow_what_was_learned_or_loaded_since(attribute_maps):
     assert not maps.predictions(constant)
     maps.load_state_dict(attribute_maps.state_dict())
     assert maps.predictions(constant)[0][0] == 3
+
+
+def test_a_vae_is_shown_distinct_cells_of_its_own_kind_with_their_labels():
+    task = registry().tasks.find("i-raven")
+    split = open_dataset(task, task.settings, None, 160, ["train"], True).splits["train"]
+    batch, model = split.take(np.arange(7), CPU), SvaeModel(QUICK, task.info.configurations)
+    sampler = CropSampler(model.perception, "53", CPU)  # 3x3's cells, and the inner part of oic
+    crops, objects, genuine = sampler(batch, 160)
+    expected = [
+        (crop.numpy().tobytes(), labels.tolist())
+        for at, name in enumerate(task.info.configurations)
+        for part, span in spans(name)
+        if part.side == 53
+        for crop, labels in zip(
+            part.cut(batch.images[at], sampler.vae.side).flatten(0, 1),
+            batch.objects[at, :, span].flatten(0, 1),
+            strict=True,
+        )
+    ]
+    found = zip((crop.numpy().tobytes() for crop in crops), objects.tolist(), strict=True)
+    assert genuine
+    assert sorted(found) == sorted(expected)
+    assert not sampler(batch[:2], 4)[2]
