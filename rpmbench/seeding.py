@@ -23,15 +23,27 @@ def seed_all(device: torch.device, seed: int) -> None:
         torch.get_device_module(device).manual_seed(seed)
 
 
+class RandomState:
+    """Every generator's, as it is now."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._python, self._numpy = random.getstate(), np.random.get_state()
+        owners = [torch] if device.type == "cpu" else [torch, torch.get_device_module(device)]
+        self._torch = [(owner, owner.get_rng_state()) for owner in owners]
+
+    def restore(self) -> None:
+        random.setstate(self._python)
+        np.random.set_state(self._numpy)
+        for owner, state in self._torch:
+            owner.set_rng_state(state)
+
+
 @contextmanager
 def seeded(device: torch.device = CPU, seed: int = 0) -> Iterator[None]:
     """Afterwards every generator is as it was before."""
-    python, numpy = random.getstate(), np.random.get_state()
-    forked = [] if device.type == "cpu" else [device]
-    with torch.random.fork_rng(forked, device_type=device.type):
-        seed_all(device, seed)
-        try:
-            yield
-        finally:
-            random.setstate(python)
-            np.random.set_state(numpy)
+    before = RandomState(device)
+    seed_all(device, seed)
+    try:
+        yield
+    finally:
+        before.restore()

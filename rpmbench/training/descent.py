@@ -58,7 +58,7 @@ class Descent:
         self._lr = torch.tensor(lr, device=device)  # a tensor, so that a replay follows it
         replayed = learner.static and can_replay(device) and ranks.size() == 1
         self._optimisers = optimisers(self._weights, recipe, self._lr, capturable=replayed)
-        self._update = Replay(self._descend) if replayed else self._descend
+        self.replay = Replay(self._descend, learner, self._optimisers) if replayed else None
         self._parallel: DistributedDataParallel | None = None
 
     def step(self, batch: Batch, index: int) -> Terms:
@@ -66,10 +66,12 @@ class Descent:
         if ranks.size() > 1 and self._parallel is None:
             # It wraps every weight, frozen later or not, and only one wrapper lives at a time.
             self._parallel = DistributedDataParallel(self._learner, find_unused_parameters=True)
-        with frozen_weights(self._learner, self._learner.frozen(self._phase, index, self.steps)):
-            values = self._update(batch)
+        frozen = self._learner.frozen(self._phase, index, self.steps)
+        variant = frozenset(map(id, frozen))
+        with frozen_weights(self._learner, frozen):
+            values = self.replay(batch, variant) if self.replay else self._descend(batch)
         if index + 1 == self.steps:
-            self._parallel = None
+            self._parallel = self.replay = None  # and their memory is free for the next stage
         return values
 
     def state_dict(self) -> State:
