@@ -340,5 +340,5 @@ def export(**options: Any) -> None:
 @click.option("--data", required=True, metavar="PATH", help="A folder, tar or zip.")
 @click.option("--pixels", type=int, help="The solver's panel size. [default: 80]")
 def import_files(**options: Any) -> None:
-    """Build the cache of official files ahead of a run."""
+    """Build the cache of official files ahead of a run, or check every file for a change."""
     _show(rpmbench.data_import(**_given(options)))

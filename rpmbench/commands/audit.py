@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from tabulate import tabulate
-from torch import Tensor
 
-from ..data import Dataset, Puzzles, hash_images, open_dataset
+from ..data import Dataset, Puzzles, blind_vote, hash_images, open_dataset
 from ..errors import check_range
 from ..interfaces import PathLike
 from ..limits import MOST_LISTED
@@ -124,7 +123,7 @@ def _look(puzzles: Puzzles, count: int) -> tuple[SplitAudit, Keys]:
         options = hash_images(batch.images[:, 8:].flatten(0, 1)).view(-1, 8)
         copies = (options[:, :, None] == options[:, None]).sum(2)
         twinned = copies.gather(1, batch.answer[:, None])[:, 0] > 1
-        vote = credit(_agreement(batch.images[:, 8:]), batch.answer)
+        vote = credit(blind_vote(batch.images[:, 8:]), batch.answer)
         parts.append((vote, batch.answer, (copies > 1).any(1), twinned, batch.context_keys()))
     vote, answer, doubled, twinned, keys = map(torch.cat, zip(*parts, strict=True))
     places = answer.bincount(minlength=8)
@@ -140,14 +139,3 @@ def _look(puzzles: Puzzles, count: int) -> tuple[SplitAudit, Keys]:
         repeated_contexts=len(keys) - len(keys.unique()),
     )
     return audit, keys.numpy()
-
-
-def _agreement(options: Tensor) -> Tensor:
-    """`[B, 8, H, W]` to how well each agrees with the rest, in its outlines and in its greys."""
-    pixels = options.flatten(2)
-    outlines = (options.short().diff(dim=-1).flatten(2) != 0).float()
-    greys = torch.zeros(*pixels.shape[:2], 256).scatter_add_(
-        2, pixels.long(), torch.ones(()).expand_as(pixels)
-    )
-    views = (torch.nn.functional.normalize(one, dim=2) for one in (outlines, greys[..., :255]))
-    return torch.stack([(one @ one.mT).sum(2) for one in views]).sum(0)

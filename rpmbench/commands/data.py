@@ -71,8 +71,11 @@ def data_show(
 
 
 def data_import(*, task: str, data: PathLike, pixels: int = USUAL_PIXELS) -> Path:
-    """Build the cache that a run would build first, and give its folder."""
-    return open_cache(registry().tasks.find(task), data, _checked(pixels)).folder
+    """Build the cache that a run would build first, and give its folder.
+
+    Unlike a run, it looks for a change in every file of a large folder.
+    """
+    return open_cache(registry().tasks.find(task), data, _checked(pixels), thorough=True).folder
 
 
 def data_export(

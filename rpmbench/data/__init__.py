@@ -6,6 +6,7 @@ from .files import Arrays, BadFileError, Entry, Puzzle, Reader, load_arrays
 from .generator import Generator, Symbols
 from .puzzles import UNLIMITED, Fetched, Index, Puzzles, Subset
 from .resize import resize
+from .vote import blind_vote
 
 __all__ = [
     "UNLIMITED",
@@ -23,6 +24,7 @@ __all__ = [
     "Reader",
     "Subset",
     "Symbols",
+    "blind_vote",
     "hash_images",
     "load_arrays",
     "open_dataset",

@@ -9,11 +9,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from rpmbench import Split
-from rpmbench.data import Arrays, BadFileError, Entry, Puzzle, Reader, load_arrays
+from rpmbench.data import Arrays, BadFileError, Batch, Entry, Puzzle, Reader, load_arrays
 
 from .configurations import ANGLES, COLORS, SIZES, TYPES
+from .telltales import log_likelihoods
 from .vocabulary import DATASETS, FOLDERS, OBJECTS, RULES
 
 _FILE = re.compile(r"RAVEN_(\d{1,18})_(train|val|test)\.npz")
@@ -43,6 +45,7 @@ class RavenReader(Reader):
 
     def __init__(self, dataset: str, configurations: Sequence[str]) -> None:
         self.dataset = dataset
+        self.lookalikes = tuple(other for other in DATASETS if other != dataset)
         self._configurations = list(configurations)
         folders = [FOLDERS[name] for name in configurations]
         self._other_folders = self.subfolders.difference(folders)
@@ -100,6 +103,9 @@ class RavenReader(Reader):
                 f"is named like {named}, and its files do not rule that out. If it really is "
                 f"{self.dataset}, rename it"
             )
+
+    def log_likelihoods(self, batch: Batch) -> Mapping[str, Tensor]:
+        return log_likelihoods(batch)
 
     def advise(self, stray: PurePath) -> str:
         if stray.name.startswith("PGM_"):

@@ -1,9 +1,9 @@
 """The user's files: found in a folder or an archive, decoded once, and kept in a cache."""
 
 from .cache import Cache
-from .importing import absolute, open_cache
 from .npz import Arrays, BadFileError, load_arrays, mark_exported
 from .objects import training_objects
+from .opening import absolute, open_cache
 from .reader import Entry, Puzzle, Reader
 
 __all__ = [

@@ -3,8 +3,9 @@
 import json
 import os
 import shutil
+import uuid
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -18,10 +19,13 @@ JOURNAL = "journal"  # the rows so far, in the order of the source
 
 
 class Draft:
-    def __init__(self, target: Path, row_type: np.dtype[np.void]) -> None:
+    def __init__(self, target: Path, row_type: np.dtype[np.void], locked: bool) -> None:
+        """Without a lock, another import may be under way, so it keeps to a folder of its own."""
         self._target = target
+        self._locked = locked
         self.row_type = row_type
-        self.folder = target.with_name(f"{target.name}.partial")
+        own = "" if locked else f".{uuid.uuid4().hex}"
+        self.folder = target.with_name(f"{target.name}{own}.partial")
         self.folder.mkdir(exist_ok=True)
         self._frames = (self.folder / FRAMES).open("ab")
         self._journal = (self.folder / JOURNAL).open("ab")
@@ -39,11 +43,12 @@ class Draft:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        with closing(self._journal):
+        with suppress(OSError), closing(self._journal):  # a full disk has already been raised
             self._frames.close()
         # A disk or a network may recover. Bad input leaves nothing to come back to.
-        if isinstance(error, UserError) and not (error.__cause__ and self.count):
-            shutil.rmtree(self.folder)
+        is_bad = isinstance(error, UserError) and not (error.__cause__ and self.count)
+        if is_bad or error is None or not self._locked:
+            shutil.rmtree(self.folder, ignore_errors=True)
 
     def append(self, row: Rows, frame: bytes) -> None:
         row["offset"], row["size"] = self.size, len(frame)
@@ -65,8 +70,12 @@ class Draft:
         order = np.lexsort([rows[name] for name in ("digest", "number", "configuration", "split")])
         np.save(self.folder / INDEX, rows[order])
         (self.folder / ABOUT).write_text(json.dumps(about))
-        self.folder.rename(self._target)
-        (self._target / JOURNAL).unlink()
+        try:
+            self.folder.rename(self._target)
+        except OSError:
+            if not self._target.exists():  # or an import with no lock finished first
+                raise
+        (self._target / JOURNAL).unlink(missing_ok=True)
 
     def _rows(self) -> Rows:
         journal = (self.folder / JOURNAL).read_bytes()

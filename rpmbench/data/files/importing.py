@@ -4,86 +4,36 @@ import errno
 import os
 import shutil
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 
-from ...errors import UserError
 from ...identity import digest
-from ...interfaces import SPLITS, PathLike, Task
-from ...paths import exists
+from ...interfaces import SPLITS
 from ...progress import bar, say
 from ..resize import resize
-from .cache import ABOUT, CODEC, FORMAT, Cache, Rows, row_type
+from .cache import CODEC, Rows
 from .draft import Draft
 from .locate import Search
 from .npz import check_size, load_arrays
 from .reader import Reader
 from .scan import Found, Scan
 from .sources import members, reading
-from .stamps import stamp
 
 TRIAL = 500  # puzzles from which the size of the whole cache is forecast
 
 
-def absolute(path: PathLike) -> Path:
-    """Without following links, whose own names may be what tells one dataset from another."""
-    return Path(os.path.normpath(Path(path).expanduser().absolute()))
-
-
-def open_cache(task: Task, data: PathLike, pixels: int) -> Cache:
-    """The cache of a task's files under `data`, which are imported if need be."""
-    given = absolute(data)
-    if not data or not exists(given):
-        raise UserError(f"--data {os.fspath(data)!r} does not exist.")
-    search = Search(task.reader(), given)
-    wanted = {
-        "format": FORMAT,
-        "task": task.name,
-        "reader": search.reader.version,
-        "pixels": pixels,
-    }
-    if exists(given / ABOUT):
-        return _given_cache(given, wanted)
-    source = search.source()
-    root = absolute(os.environ.get("RPMBENCH_CACHE") or user_cache_path("rpmbench"))
-    key = digest(
-        wanted, stamp(source, root / ".stamps"), search.named(search.dataset_of(source / "*"))
-    )
-    folder = root / f"{task.name}-{pixels}px-{key}"
-    if not folder.exists():
-        say(f"Importing {source} into {folder}")
-        with _writing(root), _locked(root / f".{folder.name}.lock"):
-            if not folder.exists():  # unless another run made it while this one waited
-                with Draft(folder, row_type(task.info)) as draft:
-                    rows, exported = _fill(draft, source, search, pixels)
-                    draft.finish(rows, {**wanted, "source": str(source), "exported": exported})
-    return Cache(folder)
-
-
-def _given_cache(folder: Path, wanted: dict[str, object]) -> Cache:
-    cache = Cache(folder)
-    for key, value in wanted.items():
-        if cache.about[key] != value:
-            raise UserError(
-                f"{folder} is a cache with {key} {cache.about[key]}, not {value}. "
-                f"Give --data its source instead, which was {cache.about['source']}."
-            )
-    return cache
-
-
-def _fill(draft: Draft, source: Path, search: Search, pixels: int) -> tuple[Rows, bool]:
-    """One pass over `source`. Gives the task's rows, and whether we exported their files."""
+def fill(
+    draft: Draft, source: Path, search: Search, pixels: int, about: Mapping[str, object]
+) -> None:
+    """Read `source` in one pass, and publish the draft."""
     if resumed := draft.count:
         say(f"Continuing after the {resumed:,} puzzles that are already in.")
-    scan = Scan(search)
+    scan = Scan(search, source)
     convert = partial(_convert, search.reader, draft.row_type, pixels)
     with members(source) as files, bar("import") as progress:
         remaining = (found for count, found in enumerate(scan.puzzles(files)) if count >= resumed)
@@ -93,16 +43,10 @@ def _fill(draft: Draft, source: Path, search: Search, pixels: int) -> tuple[Rows
             if draft.count == resumed + TRIAL:
                 _check_room(draft.folder, needed=draft.size * (1 - done) / done)
             progress.update(done, f"{draft.count:,} puzzles")
-    dataset, exported = scan.verdict()
-    rows = draft.rows()
-    rows = rows[(rows["dataset"] == dataset) & (rows["configuration"] >= 0)]
-    if not len(rows):
-        raise search.nothing_but(None)
-    names, counts = np.unique(rows[["split", "configuration", "number"]], return_counts=True)
-    if counts.max() > 1:
-        split, _, number = names[counts.argmax()]
-        raise UserError(f"{source} holds {SPLITS[split]} puzzle {number} twice. Keep one copy.")
-    return rows, exported
+    verdict = scan.verdict()
+    rows = scan.select(draft.rows(), verdict.folders)
+    found_out = {"source": str(source), "exported": verdict.exported, "notes": scan.notes}
+    draft.finish(rows, {**about, **found_out})
 
 
 def _convert(
@@ -127,7 +71,9 @@ def _in_parallel[T](
     work: Callable[[Found], T], items: Iterable[Found]
 ) -> Iterator[tuple[Found, T]]:
     """In order, and only a little ahead. Threads suffice, as the heavy parts release the GIL."""
-    workers = torch.get_num_threads()
+    workers = threads = torch.get_num_threads()
+    if "TORCHELASTIC_RUN_ID" in os.environ:  # each rank has one thread, but the others only wait
+        workers = os.process_cpu_count() or threads
     pending: deque[tuple[Found, Future[T]]] = deque()
     try:
         with ThreadPoolExecutor(workers, initializer=torch.set_num_threads, initargs=(1,)) as pool:
@@ -138,7 +84,7 @@ def _in_parallel[T](
                     yield oldest, future.result()
             yield from ((item, future.result()) for item, future in pending)
     finally:
-        torch.set_num_threads(workers)
+        torch.set_num_threads(threads)
 
 
 def _check_room(folder: Path, needed: float) -> None:
@@ -146,24 +92,3 @@ def _check_room(folder: Path, needed: float) -> None:
     if needed > free:
         reason = f"it needs about {needed / 1e9:.2f} GB more, and {free / 1e9:.2f} GB are free"
         raise OSError(errno.ENOSPC, reason)
-
-
-def _locked(path: Path) -> AbstractContextManager[object]:
-    lock = FileLock(path)
-    try:
-        return lock.acquire(blocking=False)
-    except Timeout:
-        say("Another run is importing the same files. Waiting for it.")
-        return lock.acquire()
-
-
-@contextmanager
-def _writing(root: Path) -> Iterator[None]:
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        raise UserError(
-            f"Cannot write the cache in {root}: {error.strerror}. "
-            "Make room there, or set RPMBENCH_CACHE to another folder."
-        ) from None

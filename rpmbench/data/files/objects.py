@@ -1,6 +1,6 @@
 """Object labels, from the files that lie beside the puzzles' own."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
@@ -12,9 +12,9 @@ from ...errors import UserError
 from ...interfaces import PathLike, Task
 from ...progress import bar
 from .cache import ABOUT, Rows
-from .importing import absolute
 from .locate import Search
 from .npz import check_size
+from .opening import absolute
 from .sources import members, reading
 
 Labels = Mapping[tuple[int, int], NDArray[Any]]  # by configuration and number
@@ -37,7 +37,7 @@ def training_objects(task: Task, data: PathLike, rows: Rows) -> NDArray[np.int8]
 def _read(search: Search) -> Labels:
     reader = search.reader
     datasets: dict[PurePath, dict[tuple[int, int], NDArray[Any]]] = defaultdict(dict)
-    with members(search.source()) as files, bar("labels") as progress:
+    with members(search.sources()[0]) as files, bar("labels") as progress:
         for file in files:
             if entry := reader.entry(file.path.with_suffix(".npz")):
                 own = datasets[search.dataset_of(file.path)]
@@ -47,4 +47,4 @@ def _read(search: Search) -> Labels:
                         if found := reader.objects(file.read()):
                             own[found[0], entry.number] = found[1]
             progress.update(file.progress)
-    return datasets[search.choose(datasets)]
+    return ChainMap(*(datasets[folder] for folder in search.parts(datasets)))

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from ...interfaces import Split
+from ..batch import Batch
 from .npz import Arrays, BadFileError
 
 
@@ -50,6 +52,7 @@ class Reader(ABC):
     version: int = 1  # raise it when `decode` gives something new, so that caches are rebuilt
     subfolders: frozenset[str] = frozenset()  # folders that are part of a dataset, not one
     objects_suffix: str = ""  # of the file beside each npz that labels its objects, if there is any
+    lookalikes: tuple[str, ...] = ()  # other datasets whose files have the same format
 
     @abstractmethod
     def dataset_named(self, name: str) -> str | None:
@@ -78,6 +81,10 @@ class Reader(ABC):
         suffix from each subfolder, among those that share a stem with a puzzle.
         """
         return
+
+    def log_likelihoods(self, batch: Batch) -> Mapping[str, Tensor]:
+        """Of each puzzle, under `dataset` and under each of `lookalikes`, if there are any."""
+        raise NotImplementedError
 
     def advise(self, stray: PurePath) -> str:
         """A hint for someone who has none of this task's files, but has `stray`."""

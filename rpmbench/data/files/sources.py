@@ -15,7 +15,6 @@ from .npz import SIZE_LIMIT, UNPACKING_ERRORS, BadFileError
 
 CHECKSUMMED_TARS = (".tar.gz", ".tgz", ".tar.xz", ".txz", ".tar.bz2", ".tbz2")  # zstd's is optional
 ARCHIVES = (*CHECKSUMMED_TARS, ".tar.zst", ".tzst", ".tar", ".zip")
-DEPTH = 4  # levels of folders that are searched
 DAMAGE = (tarfile.TarError, *UNPACKING_ERRORS)
 
 
@@ -30,6 +29,15 @@ class Member:
 def is_litter(name: str) -> bool:
     """Whether a file or folder is one that operating systems and editors leave about."""
     return name.startswith(".") or name == "__MACOSX"
+
+
+def may_hold_puzzles(name: str) -> bool:
+    return ".npz" in name.lower() or name.lower().endswith(ARCHIVES)
+
+
+def is_subfolder(item: os.DirEntry[str]) -> bool:
+    """Asking may take a `stat`, which is spared for the files that come in millions."""
+    return not item.name.endswith((".npz", ".xml")) and item.is_dir()
 
 
 @contextmanager
@@ -63,14 +71,19 @@ def reading(source: PurePath) -> Iterator[None]:
         raise UserError(f"{source} is truncated, damaged or not an archive ({reason}).") from None
 
 
-def walk(folder: str | Path, depth: int = DEPTH) -> Iterator[str]:
+def walk(folder: Path, around: tuple[Path, ...] = ()) -> Iterator[str]:
+    """Every file at any depth. A link to a folder that it lies in is not followed."""
+    if (real := folder.resolve()) in around:
+        return
     with os.scandir(folder) as listing:
-        items = sorted((item.path, item.is_dir()) for item in listing if not is_litter(item.name))
+        items = sorted(
+            (item.path, is_subfolder(item)) for item in listing if not is_litter(item.name)
+        )
     for path, is_folder in items:
-        if not is_folder:
+        if is_folder:
+            yield from walk(Path(path), (*around, real))
+        else:
             yield path
-        elif depth:
-            yield from walk(path, depth - 1)
 
 
 def _folder_members(folder: Path) -> Iterator[Member]:

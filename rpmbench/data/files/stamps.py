@@ -2,30 +2,72 @@
 
 import hashlib
 import os
+import random
 from contextlib import suppress
 from pathlib import Path
 
 from ...identity import digest
-from ...progress import bar
-from .sources import CHECKSUMMED_TARS, reading, walk
+from ...progress import bar, say
+from ...workspace import write_whole
+from .locks import locked
+from .sources import CHECKSUMMED_TARS, may_hold_puzzles, reading, walk
 
 NPZ_TAIL = 1024  # bytes, which hold the zip directory, and so a checksum of every array
 TAR_ENDS = 2**20
+SAMPLED = 1_000  # files. Each takes a `stat`, which on a cluster is a call to a server.
+UNCHANGED = (
+    "{source} has the same {count:,} names as before, and a sample of {sampled:,} files is "
+    "unchanged. If you have overwritten files in place, run `rpmbench data import` first: it "
+    "checks them all."
+)
 
 
-def stamp(source: Path, memos: Path) -> str:
-    """A hash of the content of `source`, remembered in `memos` until any file is touched."""
+def stamp(source: Path, memos: Path, thorough: bool) -> str:
+    """A hash of the content of `source`, remembered in `memos` until it is seen to change.
+
+    That takes every name, every folder's times, and the sizes and times of a sample of the files.
+    Only a `thorough` look sees that one of the other files was overwritten where it lay.
+    """
     with reading(source):
         files = list(walk(source)) if source.is_dir() else [str(source)]
-        memo = memos / _status(files)
-        with suppress(OSError):
-            if known := memo.read_text():
-                return known
+        glimpse = memos / _glimpse(source, files)
+        if not thorough and (known := _recall(glimpse)):
+            if len(files) > SAMPLED:
+                say(UNCHANGED.format(source=source, count=len(files), sampled=SAMPLED))
+            return known
+        waiting = "Another run is looking at the same files. Waiting for it."
+        with locked(glimpse.with_suffix(".lock"), waiting):
+            content = (not thorough and _recall(glimpse)) or _content(source, files, memos)
+            _remember(glimpse, content)
+        return content
+
+
+def _content(source: Path, files: list[str], memos: Path) -> str:
+    memo = memos / _status(files)
+    if not (content := _recall(memo)):
         content = _folder_content(source, files) if source.is_dir() else _archive_content(source)
-    with suppress(OSError):  # a read-only cache only makes this slower
-        memos.mkdir(parents=True, exist_ok=True)
-        memo.write_text(content)
+        _remember(memo, content)
     return content
+
+
+def _recall(memo: Path) -> str | None:
+    with suppress(OSError):
+        return memo.read_text()
+    return None
+
+
+def _remember(memo: Path, content: str) -> None:
+    with suppress(OSError):  # a read-only cache only makes this slower
+        memo.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(memo, content.encode())
+
+
+def _glimpse(source: Path, files: list[str]) -> str:
+    names = hashlib.sha256(os.fsencode("\0".join(files))).hexdigest()
+    # A folder's times change when a file in it is replaced by another of the same name.
+    folders = {file.rpartition(os.sep)[0] for file in files} if source.is_dir() else ()
+    sample = random.Random(0).sample(files, min(len(files), SAMPLED))
+    return digest(names, _status([*sorted(folders), *sample]))
 
 
 def _status(files: list[str]) -> str:
@@ -43,7 +85,8 @@ def _folder_content(folder: Path, files: list[str]) -> str:
     with bar("look") as progress:
         for done, file in enumerate(files, 1):
             stem, _, suffix = file.rpartition(".")
-            if stem in stems:  # of the files beside an npz, it matters only that they are there
+            # Of the files that are not an npz, it matters only that they are there.
+            if stem in stems or may_hold_puzzles(file.rpartition(os.sep)[2]):
                 state.update(os.fsencode(file.removeprefix(str(folder)).replace(os.sep, "/")))
                 state.update(_tail(file, NPZ_TAIL) if suffix == "npz" else b"")
             progress.update(done / len(files))
