@@ -15,6 +15,7 @@ from rpmbench.cli import main
 from rpmbench.sweeping import workers
 from rpmbench.sweeping.grid import Venue
 from rpmbench.sweeping.orders import Order
+from rpmbench.training.signals import deferred_stop
 from tests.processes import exit_codes, start
 from tests.toys import TINY
 
@@ -74,6 +75,18 @@ def test_a_job_that_slurm_queues_again_leaves_no_outcome(monkeypatch):
         errand()
 
 
+def terminated_twice(checkpoint):
+    with deferred_stop():
+        signal.raise_signal(signal.SIGTERM)
+        signal.raise_signal(signal.SIGTERM)
+        checkpoint.touch()
+
+
+def test_a_worker_that_is_sent_sigterm_with_its_sweep_still_finishes_its_step(tmp_path):
+    assert exit_codes(start(terminated_twice, tmp_path / "checkpoint")) == [-signal.SIGTERM]
+    assert (tmp_path / "checkpoint").exists()
+
+
 def endless_sweep(solver, store):
     os.setsid()
     os.environ["PYTHONWARNINGS"] = "ignore"  # a killed sweep's semaphores are reported
@@ -84,7 +97,7 @@ def endless_sweep(solver, store):
 
 @pytest.mark.parametrize(
     ("send", "number"),
-    [(os.killpg, signal.SIGINT), (os.killpg, signal.SIGTERM), (os.kill, signal.SIGKILL)],
+    [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM), (os.kill, signal.SIGKILL)],
     ids=["ctrl-c", "sigterm", "kill -9"],
 )
 def test_a_stopped_sweep_leaves_a_checkpoint_and_no_worker(file, store, send, number):
