@@ -83,6 +83,7 @@ PRECISION = click.option(
     "--precision", metavar="auto|fp32|bf16", help="Of training. [default: auto]"
 )
 STORE = click.option("--store", metavar="DIR", help="The results store. [default: results]")
+MOVED = click.option("--solver", metavar="FILE.py:CLASS", help="If the run's own has moved.")
 JSON = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 SPLIT = click.option("--split", metavar="test|val|train", help="[default: test]")
 INDEX = click.option("--index", type=int, help="The puzzle's place in the split. [default: 0]")
@@ -113,6 +114,7 @@ def main() -> None:
 @DEVICE
 @PRECISION
 @STORE
+@click.option("--force", is_flag=True, help="Train a finished run again, and keep both results.")
 @JSON
 def run(as_json: bool, **options: Any) -> None:
     """Train a solver, score it, and store the result."""
@@ -173,6 +175,7 @@ def sweep(as_json: bool, **options: Any) -> None:
 @click.option("--data", metavar="PATH", help="Official files: a folder, tar or zip.")
 @click.option("--split", metavar="test|val|train|all", help="[default: test]")
 @SET
+@MOVED
 @DEVICE
 @STORE
 @JSON
@@ -188,6 +191,7 @@ def evaluate(as_json: bool, **options: Any) -> None:
 @click.option("--draws", type=int, help="Answers for each puzzle. [default: 8]")
 @click.option("--count", type=int, help="The most test puzzles to use. [default: 2000]")
 @click.option("--greedy", is_flag=True, help="Draw the likeliest answer, with no randomness.")
+@MOVED
 @DEVICE
 @STORE
 @JSON
@@ -199,6 +203,7 @@ def generate(as_json: bool, **options: Any) -> None:
 @main.command()
 @RUN
 @click.option("--out", metavar="PNG", help="[default: RUN-heatmap.png]")
+@MOVED
 @DEVICE
 @STORE
 @JSON
@@ -214,6 +219,7 @@ def heatmap(as_json: bool, **options: Any) -> None:
 @click.option("--task", help="Any task of the run's family. [default: the run's]")
 @click.option("--data", metavar="PATH", help="Official files: a folder, tar or zip.")
 @click.option("--out", metavar="PNG", help="Also draw it.")
+@MOVED
 @STORE
 def explain(**options: Any) -> None:
     """Print a solver's own account of one puzzle."""
@@ -233,6 +239,7 @@ def explain(**options: Any) -> None:
 @click.option("--select", metavar="val", help="Keep only the best settings on validation.")
 @click.option("--average", is_flag=True, help="Add the mean over the tasks.")
 @click.option("--published", is_flag=True, help="Add the literature's figures, set apart.")
+@click.option("--merge-versions", is_flag=True, help="Put together the seeds of edited code.")
 def table(format: str, **options: Any) -> None:
     """Print the results in a store."""
     _show(rpmbench.table(**_given(options)).render(format))
@@ -260,6 +267,9 @@ def report(**options: Any) -> None:
 @main.command()
 @click.argument("run", required=False)
 @click.option("--remove", is_flag=True, help="Delete RUN, and all that was made from it.")
+@click.option(
+    "--source", metavar="DIR", help="Write out RUN's copy of your source, in a new folder."
+)
 @STORE
 @JSON
 def runs(as_json: bool, **options: Any) -> None:
@@ -269,7 +279,7 @@ def runs(as_json: bool, **options: Any) -> None:
         click.echo(json.dumps(list(map(asdict, entries))))
     elif options["remove"]:
         click.echo("\n".join(f"Removed {entry.id}" for entry in entries))
-    else:
+    elif not options["source"]:
         _show(entries[0] if options["run"] else entries)
 
 

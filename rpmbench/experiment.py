@@ -7,9 +7,18 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from .errors import UserError, unknown
-from .identity import code_digest, digest
-from .interfaces import SUPERVISIONS, Needs, Objective, Preset, Recipe, Solver, Task
-from .paths import is_file
+from .identity import HARNESS_VERSION, code_digest, digest, is_library, is_ours, sources_of
+from .interfaces import (
+    AUGMENTATIONS,
+    SUPERVISIONS,
+    Augmentation,
+    Needs,
+    Objective,
+    Preset,
+    Recipe,
+    Solver,
+    Task,
+)
 from .registry import registry
 from .result import Result
 from .settings import Owners, difference, override, restore
@@ -32,10 +41,13 @@ class Experiment:
     settings: Owners
 
     @classmethod
-    def named(cls, solver: str, objective: str, task: str, preset: str, recipe: str) -> Self:
+    def named(
+        cls, solver: str | Solver, objective: str, task: str, preset: str, recipe: str
+    ) -> Self:
         """With the preset's settings."""
         plugins = registry()
-        the_solver, the_task = plugins.solver(solver), plugins.tasks.find(task)
+        the_solver = plugins.solver(solver) if isinstance(solver, str) else solver
+        the_task = plugins.tasks.find(task)
         asked = [plugins.objectives.find(name) for name in sorted(set(objective.split("+")))]
         stack = tuple(one for one in asked if not one.empty)
         if preset not in the_solver.presets:
@@ -56,20 +68,27 @@ class Experiment:
         return experiment
 
     @classmethod
-    def of(cls, run: Result) -> Self:
+    def of(cls, run: Result, solver: str | Solver) -> Self:
         """As it was for a stored run."""
-        if run.source and not is_file(file := Path(run.source.rpartition(":")[0])):
-            raise UserError(
-                f"Run {run.id} needs its solver's file, {file}. If that has moved, repeat the "
-                f"run with the new path and `--init {run.id} --steps 0`, and use the new run."
-            )
-        fresh = cls.named(
-            run.source or run.solver, run.objective, run.train_task, run.preset, run.recipe
-        )
+        fresh = cls.named(solver, run.objective, run.train_task, run.preset, run.recipe)
         return replace(fresh, settings=restore(fresh.settings, run.settings))
 
     def with_settings(self, changes: Mapping[str, Any]) -> Self:
-        return replace(self, settings=override(self.settings, changes))
+        settings = override(self.settings, changes)
+        # Augmentations that the task never allows are no part of a change.
+        augment, usual = self._applied(settings["train"]), self.defaults["train"]
+        augment = usual.augment if augment == self._applied(usual) else augment
+        train = replace(settings["train"], augment=augment)
+        return replace(self, settings={**settings, "train": train})
+
+    def _applied(self, recipe: Recipe) -> tuple[Augmentation, ...]:
+        info = self.task.info
+        return tuple(
+            name
+            for name in AUGMENTATIONS
+            if name in recipe.augment
+            and set(info.augmentations.get(name, ())) & set(info.configurations)
+        )
 
     def with_objective(self, objective: Objective) -> Self:
         """With that objective alone, at its preset's settings."""
@@ -110,21 +129,36 @@ class Experiment:
     def source(self) -> str | None:
         return self.solver.script.source if self.solver.script else None
 
+    @property
+    def is_built_in(self) -> bool:
+        """If so, its id covers all that decides the result, and it needs no probe."""
+        return all(map(is_ours, self._modules + self.task.modules))
+
     def code(self) -> str:
-        """A hash of all the code that decides the result, and of the files that `build` read."""
+        """A hash of the plugins' code, and of the files that a user's solver read when built."""
         return self._code(self.task.modules)
 
     def model_code(self) -> str:
         return self._code([])
 
+    def user_files(self) -> dict[Path, bytes]:
+        """The source of its plugins that are neither built in nor installed for good."""
+        return {
+            source.file: source.content
+            for source in sources_of(self._modules + self.task.modules)
+            if not (is_ours(source.module) or is_library(source.file))
+        }
+
+    @property
+    def _modules(self) -> list[str]:
+        modules = [name for plugin in (self.solver, *self.stack) for name in plugin.modules]
+        return modules + (self.solver.script.modules if self.solver.script else [])
+
     def _code(self, task_modules: list[str]) -> str:
-        modules = [name for one in (self.solver, *self.stack) for name in one.modules]
         inputs: list[object] = []
         if script := self.solver.script:
-            modules += script.modules
-            inputs = [sorted(script.inputs.hashes), getattr(self.solver, "sizes", None)]
-        sources = code_digest(["rpmbench.training", *modules, *task_modules])
-        return digest(sources, inputs)[:6]
+            inputs = [sorted(script.inputs.hashes.values()), getattr(self.solver, "sizes", None)]
+        return digest(HARNESS_VERSION, code_digest(self._modules + task_modules), inputs)[:6]
 
     def build(self, seed: int) -> Learner:
         """The untrained model with its objectives, on the CPU, so that any device starts alike."""

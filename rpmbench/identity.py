@@ -10,18 +10,18 @@ from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from typing import NamedTuple
 
 from .errors import UserError
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
-# These import the whole harness or decide nothing about a result.
-_BYSTANDERS = {
-    "rpmbench",
-    "rpmbench.errors",
-    "rpmbench.hooks",
-    "rpmbench.progress",
-    "rpmbench.workspace",
-}
+
+# The harness's own source is in no run's id. Raise this when a change alters what a run learns or
+# scores, which `tests/rpmbench/test_pinned_losses.py` shows. Every run is then trained again.
+HARNESS_VERSION = 1
+
+# The built-in plugins, and the blocks that their networks are made of.
+_BUILT_IN = ("rpmbench.solvers", "rpmbench.plugins", "rpmbench.tasks", "rpmbench.nn")
 _LOADED: dict[str, tuple[ModuleSpec | None, str]] = {}  # each module as it was first hashed
 
 
@@ -35,12 +35,23 @@ def digest(*parts: object) -> str:
     return state.hexdigest()[:16]
 
 
+class Source(NamedTuple):
+    module: str
+    file: Path
+    content: bytes
+    outline: str  # a hash of it, without comments, formatting and the wording of errors
+
+
 def code_digest(modules: Iterable[str]) -> str:
-    """Stands for `modules` and all that they import, bar libraries, comments and formatting."""
+    # A file may be loaded under more than one name, and so names do not count.
+    return digest(sorted(source.outline for source in sources_of(modules)))
+
+
+def sources_of(modules: Iterable[str]) -> Iterator[Source]:
+    """`modules` and all that they import, but for libraries and the harness."""
     queue = list(modules)
     packages = {name.partition(".")[0] for name in queue}
-    outlines: dict[str, str] = {}
-    visited = set(_BYSTANDERS)
+    visited = set()
     while queue:
         name = queue.pop()
         if name in visited:
@@ -50,10 +61,20 @@ def code_digest(modules: Iterable[str]) -> str:
         if spec is None or not spec.origin or not spec.origin.endswith(".py"):
             continue
         if name.partition(".")[0] in packages or not is_library(Path(spec.origin)):
-            outlines[name], imported = _read(Path(spec.origin).read_bytes(), spec.parent)
-            _check_current(spec, outlines[name])
-            queue.extend(imported)
-    return digest(sorted(outlines.values()))  # a file may be loaded under more than one name
+            content = Path(spec.origin).read_bytes()
+            outline, imported = _read(content, spec.parent)
+            _check_current(spec, outline)
+            yield Source(name, Path(spec.origin), content, outline)
+            queue.extend(other for other in imported if _is_followed(name, other))
+
+
+def is_ours(module: str) -> bool:
+    return module.partition(".")[0] == "rpmbench"
+
+
+def _is_followed(importer: str, imported: str) -> bool:
+    """What a user's code takes from rpmbench is left to the probe, so an upgrade retrains less."""
+    return not is_ours(imported) or (is_ours(importer) and imported.startswith(_BUILT_IN))
 
 
 @lru_cache(maxsize=1024)
@@ -107,6 +128,8 @@ def _outline(node: object) -> object:
         return [_outline(item) for item in node if not _is_docstring(item)]
     if isinstance(node, ast.Constant):
         return repr(node.value)
+    if isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
+        return ["Raise", _outline(node.exc.func)]
     if not isinstance(node, ast.AST):
         return node and repr(node)
     # A field that a newer Python adds is empty in code that does not use the new syntax.

@@ -15,15 +15,23 @@ from typing import Any
 from .identity import is_library
 
 # Folders that a library may read for itself, and only on its first call.
-_FOREIGN = re.compile(r"(^|/)\.[^/]+/|\.(egg|dist)-info/|^(proc|sys|etc|usr)/")
+_FOREIGN = re.compile(r"(^|/)\.[^/]+/|\.(egg|dist)-info/|^/(proc|sys|etc|usr)/")
 _watchers: list[set[str]] = []
 
 
 @dataclass
 class Inputs:
     folder: Path  # the solver's
-    hashes: set[str] = field(default_factory=set)  # of files, such as a YAML config
+    hashes: dict[Path, str] = field(default_factory=dict)  # of files, such as a YAML config
     modules: dict[str, Path] = field(default_factory=dict)  # the user's, however it imported them
+    _loaded: dict[Path, str] = field(default_factory=dict)  # the hashes of those modules' files
+    _environment: dict[str, str] = field(default_factory=os.environ.copy)
+
+    def unchanged(self) -> bool:
+        files = self._loaded | self.hashes
+        return os.environ == self._environment and all(
+            file.is_file() and _hash(file) == known for file, known in files.items()
+        )
 
     @contextmanager
     def watched(self) -> Iterator[None]:
@@ -39,17 +47,21 @@ class Inputs:
                 file = Path(getattr(sys.modules[name], "__file__", None) or "")
                 if file.suffix == ".py" and _is_users(file) and not name.startswith("rpmbench."):
                     self.modules[name] = file
-        for path in filter(
-            self._counts, (Path(os.path.normpath(Path.cwd() / one)) for one in opened)
-        ):
-            with path.open("rb") as content:
-                self.hashes.add(hashlib.file_digest(content, "sha256").hexdigest())
+                    self._loaded[file] = _hash(file) if file.is_file() else ""
+        paths = (Path(os.path.normpath(Path.cwd() / name)) for name in opened)
+        self.hashes |= {path: _hash(path) for path in paths if self._counts(path)}
 
     def _counts(self, path: Path) -> bool:
         if not path.is_file() or is_library(path) or path in self.modules.values():
             return False  # a module is read when it warns, and is hashed without its comments
         shared = next(filter(path.is_relative_to, (self.folder, *self.folder.parents)), path.anchor)
-        return not _FOREIGN.search(path.relative_to(shared).as_posix())
+        apart = path if str(shared) == path.anchor else path.relative_to(shared)
+        return not _FOREIGN.search(apart.as_posix())
+
+
+def _hash(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def _is_users(file: Path) -> bool:

@@ -4,8 +4,10 @@ import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 
 from . import devices
@@ -17,6 +19,7 @@ from .interfaces import SPLITS, SUPERVISIONS, PathLike, Supervision
 from .progress import say
 from .result import Result
 from .settings import assignments, flatten
+from .signature import Signature, differences, signature_of
 from .start import Start
 from .store import Store
 from .training import Learner
@@ -28,11 +31,14 @@ PRESET_NOTES = {"quick": " (the small model and budget)", "paper": " (meant for 
 class Job:
     experiment: Experiment
     seed: int
+    precision: str  # as it was asked for
+    device: torch.device
     learner: Learner
     dataset: Dataset
     start: Start | None
-    code: str  # both are hashed now, as the files may be edited during the run
+    code: str  # these three are read now, as the files may be edited during the run
     model_code: str
+    user_files: dict[Path, bytes]
 
     @classmethod
     def prepare(
@@ -48,6 +54,8 @@ class Job:
         init: PathLike | Result | None,
         set: Mapping[str, Any] | None,
         recipe: str,
+        precision: str,
+        device: torch.device,
         steps: int | None = None,
         open_data: Callable[..., Dataset] = open_dataset,
     ) -> Self:
@@ -62,8 +70,8 @@ class Job:
         check_range("--seed", seed, 0, 2**63 - 1)
 
         learner = experiment.build(seed)
-        codes = experiment.code(), experiment.model_code()
-        start = None if init is None else Start.find(init, store)
+        codes = experiment.code(), experiment.model_code(), experiment.user_files()
+        start = None if init is None else Start.find(init, store, learner.model.pixels)
         if start:
             start.load_into(learner)
         objects = experiment.needs.supervision == "attributes"
@@ -72,7 +80,7 @@ class Job:
         settings, pixels = experiment.settings["task"], learner.model.pixels
         dataset = open_data(experiment.task, settings, data, pixels, SPLITS, objects)
         dataset.check_finite("val", "test")
-        return cls(experiment, seed, learner, dataset, start, *codes)
+        return cls(experiment, seed, precision, device, learner, dataset, start, *codes)
 
     @cached_property
     def definition(self) -> dict[str, Any]:
@@ -93,7 +101,8 @@ class Job:
     def stem(self) -> str:
         """The part of its id that stands for the experiment, whatever the code."""
         start = self.start and self.start.key
-        return digest(self.definition, self.dataset.fingerprint("test"), start)[:10]
+        asked = [] if self.precision == "auto" else [self.precision]
+        return digest(self.definition, self.dataset.fingerprint("test"), start, *asked)[:10]
 
     @property
     def id(self) -> str:
@@ -104,8 +113,24 @@ class Job:
         inherited = self.start.supervision if self.start else "answers"
         return max(self.experiment.needs.supervision, inherited, key=SUPERVISIONS.index)
 
-    def announce(self, device: torch.device) -> None:
-        experiment, learner = self.experiment, self.learner
+    @cached_property
+    def signature(self) -> Signature:
+        """With seed 0 whatever its own is, so that the seeds of an experiment can be compared."""
+        return {} if self.experiment.is_built_in else self._sign()
+
+    def repeatable_signature(self) -> Signature:
+        """Without the parts that a solver draws from a generator which it does not let us seed."""
+        unsteady = differences(self.signature, self._sign()) if self.signature else []
+        return {part: value for part, value in self.signature.items() if part not in unsteady}
+
+    def _sign(self) -> Signature:
+        recipe, puzzles = self.experiment.recipe, self.dataset.splits["train"]
+        first = np.arange(min(recipe.batch, recipe.micro_batch)) % len(puzzles)
+        learner = self.experiment.build(0).to(self.device)
+        return signature_of(learner, puzzles.take(first, self.device), trains=recipe.steps > 0)
+
+    def announce(self, id: str) -> None:
+        experiment, learner, device = self.experiment, self.learner, self.device
         solver, plan = experiment.solver, experiment.recipe
         extra = count_weights(learner.objectives)
         facts = {
@@ -119,7 +144,7 @@ class Job:
             + (f", and {extra:,} in {experiment.objective}" if extra else ""),
         }
         combination = f"{solver.name} with {experiment.objective} on {experiment.task.name}"
-        say(f"Run {self.id}: {combination}, seed {self.seed}")
+        say(f"Run {id}: {combination}, seed {self.seed}")
         parts = (solver, *experiment.stack)
         departures = [
             ("departs", text) for one in parts for text in one.departures(experiment.preset)

@@ -12,7 +12,6 @@ import torch
 import xarray as xr
 
 from . import devices, ranks
-from .errors import UserError
 from .interfaces import TaskInfo
 from .reporting.groups import groups
 from .reporting.measures import WHOLE
@@ -75,21 +74,13 @@ def model(learner: Learner, trained_on: torch.Tensor) -> xr.Dataset:
     return xr.Dataset({"weights": ("byte", weights), "trained_on": ("context", trained_on.numpy())})
 
 
-def pack(module: torch.nn.Module) -> bytes:
+def pack(module: torch.nn.Module, **more: torch.Tensor) -> bytes:
     state = {name: value.cpu().contiguous().clone() for name, value in module.state_dict().items()}
-    return safetensors.torch.save(state)
+    return safetensors.torch.save(state | more)
 
 
 def weights(stored: xr.Dataset) -> dict[str, torch.Tensor]:
     return safetensors.torch.load(stored["weights"].values.tobytes())
-
-
-def load_weights(module: torch.nn.Module, state: Mapping[str, torch.Tensor], origin: str) -> None:
-    try:
-        module.load_state_dict(state)
-    except RuntimeError as error:
-        reason = " ".join(str(error).split())[:400]
-        raise UserError(f"The weights of {origin} do not fit: {reason}") from None
 
 
 def provenance(device: torch.device, precision: str) -> Mapping[str, Any]:

@@ -1,10 +1,13 @@
-"""The summary of each kind of group: what the commands return, and the store's attributes."""
+"""The summary of each kind of group: what the commands return, and the store's attributes.
 
-from dataclasses import dataclass
+A field that is added needs a default, which older groups then have, or a migration.
+"""
+
+from dataclasses import dataclass, field
 from typing import Any, get_args
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
     id: str  # of its group in the store
     run: str  # the run that did the training: `id` again, unless this is an evaluation
@@ -25,6 +28,10 @@ class Result:
     parameters: int
     code: str  # a hash
     model_code: str  # the same without the task's, and so alike across tasks
+    precision: str = "auto"  # as it was asked for
+    trained_in: list[str]  # the precisions of its steps: two if it was continued elsewhere
+    trained_at: str  # when the run finished, to the microsecond
+    signature: dict[str, Any] = field(default_factory=dict)  # of how a user's solver starts
 
     # On what
     train_task: str
@@ -36,6 +43,7 @@ class Result:
     chosen_step: int
     val_accuracy: float
     val_n: int
+    val_left_out: int = 0
 
     # What was scored
     task: str
@@ -47,6 +55,9 @@ class Result:
     split: str
     n: int
     left_out: int  # puzzles that the run had trained on
+    unscored: int = 0  # puzzles whose scores were NaN, which count as wrong
+    batch_dependent: bool | None = None  # whether other puzzles change a puzzle's scores, if known
+    caveats: list[str] = field(default_factory=list)  # anything else that a reader must know
     accuracy: float  # from 0 to 1
     by_configuration: dict[str, float]
     metrics: dict[str, float]  # the objectives', such as rule accuracy
@@ -62,18 +73,29 @@ class Result:
     def is_evaluation(self) -> bool:
         return self.id != self.run
 
+    @property
+    def warnings(self) -> list[str]:
+        """What qualifies its scores, besides the puzzles that were left out."""
+        remarks = {
+            "some scores were NaN, and count as wrong": self.unscored,
+            "a puzzle's scores depend on the other puzzles in its batch": self.batch_dependent,
+        }
+        return [*(remark for remark, holds in remarks.items() if holds), *self.caveats]
+
     def __str__(self) -> str:
         origin = "exported files" if self.exported else self.data
         scored = "all splits" if self.split == "all" else self.split
         figures = f"{scored} {self.accuracy:.1%} of {self.n:,} puzzles"
+        figures += _without(self.left_out)
         if not self.is_evaluation:
-            figures = f"validation {self.val_accuracy:.1%}, {figures}"
+            figures = f"validation {self.val_accuracy:.1%}{_without(self.val_left_out)}, {figures}"
         configurations = self.by_configuration if len(self.by_configuration) > 1 else {}
         details = (f"  {_shares(one)}" for one in (configurations, self.metrics) if one)
-        return "\n".join([f"{self.id}  {self.task} ({origin}): {figures}", *details])
+        notes = (f"  Note: {warning}." for warning in self.warnings)
+        return "\n".join([f"{self.id}  {self.task} ({origin}): {figures}", *details, *notes])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Generation:
     """How well a run draws its answers."""
 
@@ -82,6 +104,7 @@ class Generation:
     task: str
     data: str
     n: int
+    left_out: int = 0  # puzzles that the run had trained on
     draws: int  # for each puzzle. Accuracy counts the first alone.
     greedy: bool
     symbolic_accuracy: float | None  # if the task has a judge
@@ -95,7 +118,8 @@ class Generation:
 
     def __str__(self) -> str:
         how = "likeliest answers" if self.greedy else "answers"
-        lines = [f"{self.id}  {self.task} ({self.data}): {how} drawn for {self.n:,} puzzles"]
+        puzzles = f"{self.n:,} puzzles{_without(self.left_out)}"
+        lines = [f"{self.id}  {self.task} ({self.data}): {how} drawn for {puzzles}"]
         accuracies = {"symbolic": self.symbolic_accuracy, "verifier": self.verifier_accuracy}
         for judge, controls in self.controls.items():
             lines.append(
@@ -106,7 +130,7 @@ class Generation:
         return "\n".join(lines)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Heatmap:
     """How alike a run's patterns are for puzzles with the same rules."""
 
@@ -126,6 +150,10 @@ class Heatmap:
             f"{self.id}  {self.task}: similarity {self.within:.2f} within a class of {self.n}, "
             f"and {self.between:.2f} with other classes\n  {self.rules}"
         )
+
+
+def _without(left_out: int) -> str:
+    return f" (without {left_out:,} that it trained on)" if left_out else ""
 
 
 def _shares(shares: dict[str, float]) -> str:

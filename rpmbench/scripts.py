@@ -3,22 +3,35 @@
 import importlib
 import sys
 import traceback
+import uuid
 from copy import copy
 from dataclasses import dataclass
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 from .adapters import as_solver
 from .errors import UserError, unknown
-from .identity import is_library
+from .identity import is_library, is_ours
 from .inputs import Inputs
 from .interfaces import Solver
 from .paths import is_file
+lazy from .seeding import seeded
 
-_folders: list[str] = []  # those that the last file put on the import path
-_last: list[Inputs] = []  # what it took in
-_known_before: set[str] = set()  # the modules that were there before it
+
+@dataclass
+class _Load:
+    """The file that was loaded last, and what that did to the process."""
+
+    path: Path
+    inputs: Inputs
+    folders: list[str]  # that it put on the import path
+    known_before: set[str]  # the modules that were there already
+    module: ModuleType | None = None
+    lent: bool = False  # whether the user holds an instance of one of its classes
+
+
+_last: list[_Load] = []
 
 
 @dataclass(frozen=True)
@@ -39,17 +52,22 @@ def names_a_file(solver: str) -> bool:
     return solver.endswith(".py") or solver.rpartition(":")[0].endswith(".py")
 
 
-def solver_from_file(solver: str) -> Solver:
-    """The file, and the local modules that it imports, are read afresh each time."""
+def solver_from_file(solver: str, afresh: bool = True) -> Solver:
+    """The file, and the local modules that it imports, are read again.
+
+    Unless `afresh`, classes that were lent are used instead, if nothing that they read has changed.
+    """
     given, _, name = (solver, "", "") if solver.endswith(".py") else solver.rpartition(":")
     path = Path(given).expanduser().resolve()
     if not is_file(path):
         raise UserError(f"--solver names the file {path}, which does not exist.")
-    root, parts = _place(path)
-    _forget_the_last()
-    _last[:] = [inputs := Inputs(root)]
-    with inputs.watched():
-        module = _load(path, root, parts)
+    if afresh or not any(
+        last.lent and last.path == path and last.inputs.unchanged() for last in _last
+    ):
+        _forget_the_last()
+        _load(path)
+    module, inputs = _last[0].module, _last[0].inputs
+    assert module
     own = [
         key
         for key, value in vars(module).items()
@@ -65,6 +83,11 @@ def solver_from_file(solver: str) -> Solver:
     return found
 
 
+def lend() -> None:
+    """Keep instances of the last file's classes picklable, whatever is loaded after it."""
+    _last[0].lent = True
+
+
 def _place(path: Path) -> tuple[Path, list[str]]:
     """The folder that holds it or its outermost package, and its dotted name from there."""
     root, parts = path.parent, [path.stem]
@@ -73,15 +96,18 @@ def _place(path: Path) -> tuple[Path, list[str]]:
     return root, parts
 
 
-def _load(path: Path, root: Path, parts: list[str]) -> ModuleType:
+def _load(path: Path) -> None:
     """As Python would run it, with its folder first on the path; or as a part of its package."""
-    _folders[:] = dict.fromkeys([str(root), str(path.parent)])
-    sys.path[:0] = _folders
+    root, parts = _place(path)
+    folders = list(dict.fromkeys([str(root), str(path.parent)]))
+    _last[:] = [load := _Load(path, Inputs(root), folders, set(sys.modules))]
+    sys.path[:0] = folders
     importlib.invalidate_caches()
     # Cached bytecode would hide an edit that keeps a file's size and falls in the same second.
     usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        return _import(path, root, parts)
+        with seeded(), load.inputs.watched():
+            load.module = _import(path, root, parts)
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         own = [one for one in frames if Path(one.filename).is_relative_to(root)]
@@ -115,16 +141,26 @@ def _origin(name: str) -> Path | None:
 
 def _forget_the_last() -> None:
     """So that an edit takes effect, and two folders can each have their own `layers.py`."""
-    for name in set(sys.modules) - _known_before if _folders else ():
+    if not _last:
+        return
+    last = _last.pop()
+    for name in set(sys.modules) - last.known_before:
         file = Path(getattr(sys.modules[name], "__file__", None) or "/")
-        local = any(map(file.is_relative_to, _folders)) and not is_library(file)
-        if local and name.partition(".")[0] != __package__:
-            del sys.modules[name]
-    # Whichever module read a file must read it again, wherever that module lives.
-    for name in (name for inputs in _last if inputs.hashes for name in inputs.modules):
-        sys.modules.pop(name, None)
-    for folder in _folders:
+        local = any(map(file.is_relative_to, last.folders)) and not is_library(file)
+        # Whichever module read a file must read it again, wherever that module lives.
+        if (local and not is_ours(name)) or (last.inputs.hashes and name in last.inputs.modules):
+            module = sys.modules.pop(name)
+            if last.lent:
+                sys.modules[alias := f"rpmbench_earlier_{uuid.uuid4().hex}"] = module
+                _move(module, name, alias)
+    for folder in last.folders:
         if folder in sys.path:
             sys.path.remove(folder)
-    _known_before.clear()
-    _known_before.update(sys.modules)
+
+
+def _move(owner: object, module: str, alias: str) -> None:
+    """Pickle finds a class or a function by the name of its module."""
+    for member in list(vars(owner).values()):
+        if isinstance(member, type | FunctionType) and member.__module__ == module:
+            member.__module__ = alias
+            _move(member, module, alias)

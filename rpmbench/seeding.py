@@ -38,6 +38,12 @@ class RandomState:
             owner.set_rng_state(state)
 
 
+def random_streams(device: torch.device) -> str:
+    """Where this is the same, a seed gives the same numbers."""
+    kind = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    return f"{kind}, torch {torch.__version__}, numpy {np.__version__}"
+
+
 @contextmanager
 def seeded(device: torch.device = CPU, seed: int = 0) -> Iterator[None]:
     """Afterwards every generator is as it was before."""

@@ -1,9 +1,11 @@
 """Applying `--set owner.name=value` to the frozen dataclasses that own the settings."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Set
 from dataclasses import asdict, replace
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
+from pydantic_core import to_jsonable_python
 lazy from pydantic import TypeAdapter, ValidationError
 
 from .errors import UserError, unknown
@@ -14,10 +16,15 @@ Owners = Mapping[str, Any]  # a frozen dataclass for "solver", "train", "task" a
 def flatten(owners: Owners) -> dict[str, Any]:
     """Every setting under its full name, as JSON would hold it."""
     return {
-        f"{owner}.{name}": list(value) if isinstance(value, tuple) else value
+        f"{owner}.{name}": _as_json(value)
         for owner, settings in owners.items()
         for name, value in asdict(settings).items()
     }
+
+
+def _as_json(value: Any) -> Any:
+    """A path becomes text, and a set a list in order."""
+    return to_jsonable_python(sorted(value) if isinstance(value, Set) else value)
 
 
 def difference(owners: Owners, defaults: Owners) -> dict[str, Any]:
@@ -99,7 +106,7 @@ def _hint(owners: Owners, key: str, limited: bool = True) -> Any:
 
 
 def _convert(key: str, value: Any, hint: Any) -> Any:
-    given = value
+    given = os.fspath(value) if isinstance(value, os.PathLike) else value
     if isinstance(value, str) and _takes_a_list(hint):
         given = [item.strip() for item in value.split(",") if item.strip()]
     try:

@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -15,12 +15,14 @@ from .errors import UserError
 from .identity import digest
 from .interfaces import PathLike, Supervision
 from .nn import unwrapped
+from .probe import misfit
 from .result import Result
 from .settings import assignments
 from .store import Store
 from .training import Learner
 
 SUFFIXES = (".safetensors", ".pt", ".pth")
+TRAINED_ON = "rpmbench.trained_on"  # beside the weights of a run that could not be scored
 
 
 @dataclass(frozen=True)
@@ -34,21 +36,24 @@ class Start:
     trained_on: Tensor = field(default_factory=lambda: torch.empty(0, dtype=torch.int64))
 
     @classmethod
-    def find(cls, init: PathLike | Result, store: Store) -> Self:
+    def find(cls, init: PathLike | Result, store: Store, pixels: int) -> Self:
+        """For a solver that takes panels of this size."""
         if isinstance(init, Result):
-            return cls._of_run(init.id, store)
+            return cls._of_run(init.id, store, pixels)
         path = Path(init).expanduser()
         is_file = path.suffix or path.is_file() or len(path.parts) > 1
-        return cls._of_file(path.absolute()) if is_file else cls._of_run(str(init), store)
+        return cls._of_file(path.absolute()) if is_file else cls._of_run(str(init), store, pixels)
 
     @classmethod
-    def _of_run(cls, name: str, store: Store) -> Self:
+    def _of_run(cls, name: str, store: Store, pixels: int) -> Self:
         run = store.find_run(name)
         stored = store.load(run.id, "model")
         changes = " ".join(assignments(dict(sorted(run.changed.items()))))
         earlier = f"itself started from {run.lineage['about']}" if run.lineage else ""
         data = "exported files" if run.train_exported else run.train_data
-        facts = ", ".join(filter(None, [run.preset, data, changes, earlier]))
+        then = store.load(run.id, "test", ["answer"]).attrs.get("pixels", pixels)
+        resized = f"at {then} pixels, so its puzzles cannot be left out" if then != pixels else ""
+        facts = ", ".join(filter(None, [run.preset, data, changes, resized, earlier]))
         lineage = {
             "about": f"{run.solver} with {run.objective} ({facts})",
             "task": run.train_task,
@@ -86,7 +91,8 @@ class Start:
         if not isinstance(weights, Mapping) or not all(map(torch.is_tensor, weights.values())):
             raise UserError(f"--init {path} does not map names to tensors. {advice}")
         about = f"the weights in {path.name}, whose training is unknown"
-        return cls(str(path), key, {"about": about, "task": "", "hash": key[:6]}, dict(weights))
+        start = cls(str(path), key, {"about": about, "task": "", "hash": key[:6]}, dict(weights))
+        return replace(start, trained_on=start.weights.pop(TRAINED_ON, start.trained_on))
 
     def load_into(self, learner: Learner) -> None:
         """The solver's weights must all be there. An objective that has none starts afresh."""
@@ -104,4 +110,5 @@ class Start:
         return {name.removeprefix(prefix): self.weights[name] for name in names}
 
     def _load(self, module: nn.Module, weights: Mapping[str, Tensor]) -> None:
-        records.load_weights(module, weights, f"--init {self.origin}")
+        if reason := misfit(module, weights):
+            raise UserError(f"Cannot start from --init {self.origin}: {reason}.")

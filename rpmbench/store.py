@@ -1,5 +1,6 @@
 """The results store: a zarr group for each run, built aside and published by one rename."""
 
+import errno
 import json
 import os
 import re
@@ -17,16 +18,22 @@ lazy from zarr.codecs import ZstdCodec
 
 from .errors import UserError, unknown
 from .interfaces import PathLike
+from .migrations import FORMAT, migrated
 from .paths import exists, is_folder
 from .progress import say
 from .result import KINDS, Result, Summary
 from .workspace import Workspace, make_folder, remove_folder, write_whole
 
-FORMAT = 1
 DEFAULT = "results"
 UNFINISHED = ".unfinished"
-ID = re.compile(r"[0-9a-f]{10}-[0-9a-f]{6}|[a-z]+-[0-9a-f]{12}")
+ID = re.compile(r"[0-9a-f]{10}-[0-9a-f]{6}(-[0-9]+)?|[a-z]+-[0-9a-f]{12}")
+_LOST = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR)
 _FIELDS = {kind: [field.name for field in fields(kind)] for kind in KINDS.values()}
+
+
+def attempt_id(id: str, attempt: int) -> str:
+    """A run that `--force` trained again has the first one's id, and its number."""
+    return id if attempt == 1 else f"{id}-{attempt}"
 
 
 class Store:
@@ -38,15 +45,28 @@ class Store:
         folders = [self.path, self.path / UNFINISHED] if unfinished else [self.path]
         return sorted({name for folder in folders for name in _folders(folder, start)})
 
+    def attempts(self, id: str, unfinished: bool = False) -> list[int]:
+        """The numbers of the attempts at a run, in order."""
+        names = filter(ID.fullmatch, self.ids(id, unfinished))
+        return sorted(int(name.removeprefix(id).lstrip("-") or 1) for name in names)
+
+    def holds(self, file: Path) -> bool:
+        """Whether a resolved path is inside it. A store may share its folder with a project."""
+        root = self.path.resolve()
+        if not file.is_relative_to(root):
+            return False
+        first = file.relative_to(root).parts[0]
+        return not Path.cwd().is_relative_to(root) or first in (UNFINISHED, *self.ids())
+
     def summary(self, id: str) -> Summary | None:
         """A group's attributes. They are read as plain JSON, because zarr is slow to import."""
         folder = self.path / id
         if not exists(folder):
             return None
         try:
-            attributes = self._attributes(id)
+            attributes = migrated(self._attributes(id))
             kind = KINDS[attributes["kind"]]
-            return kind(*(attributes[name] for name in _FIELDS[kind]))
+            return kind(**{name: attributes[name] for name in _FIELDS[kind] if name in attributes})
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise DamagedError(folder, error) from None
 
@@ -61,8 +81,11 @@ class Store:
         for group, sizes in attributes["files"].items():
             start = f"{folder}/{group}/"
             for file, size in sizes.items():
-                if os.stat(start + file).st_size != size:  # noqa: PTH116 (Path is slow)
+                if os.stat(start + file).st_size == size:  # noqa: PTH116 (Path is slow)
+                    continue
+                if not file.endswith(".json"):
                     raise ValueError(f"{group}/{file} has changed in size")
+                json.loads(Path(start + file).read_bytes())  # git may have changed its line ends
         return attributes
 
     def get[S: Summary](self, id: str, kind: type[S] = Result) -> S | None:  # type: ignore[assignment]
@@ -178,7 +201,10 @@ class DamagedError(UserError):
             ID.fullmatch(group.name)
         )
         reason = f"{type(cause).__name__}: {cause}"
-        super().__init__(f"{group} is damaged or is not a run ({reason}).{advice}")
+        fault = f"is damaged or is not a run ({reason}).{advice}"
+        if isinstance(cause, OSError) and cause.errno not in (None, *_LOST):
+            fault = f"cannot be read ({reason})."  # nothing may be wrong with it
+        super().__init__(f"{group} {fault}")
 
 
 @contextmanager

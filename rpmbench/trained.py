@@ -1,56 +1,66 @@
 """A stored run, brought back to life."""
 
+import math
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
+import numpy as np
 import torch
-import xarray as xr
 
-from . import records
+from . import devices, records, scripts, sources
 from .data import Dataset, open_dataset
 from .data.files import absolute
 from .errors import UserError
 from .experiment import Experiment
-from .interfaces import PathLike, Task, TaskSettings
+from .interfaces import PathLike, Solver, Task, TaskSettings
 from .nn import unwrapped
+from .probe import Probe, misfit
 from .progress import say
+from .registry import registry
 from .result import Result
+from .seeding import CPU
 from .store import DEFAULT, Store
 from .training import Learner
+
+FORMAT_1_BATCH = 64
+UNCHECKED = "its solver could not be checked against the run, whose validation puzzles are gone"
 
 
 @dataclass(frozen=True)
 class Trained:
+    """Its weights, in today's code, are known to score as they did, or `caveats` says otherwise."""
+
     result: Result
     experiment: Experiment
-    stored: xr.Dataset  # its `model` group
+    learner: Learner  # in evaluation mode
+    trained_on: torch.Tensor  # the context key of every puzzle that its weights have learned from
+    code: str  # today's
+    caveats: list[str]
 
     @classmethod
-    def open(cls, store: Store, run: str | Result) -> Self:
-        """`run` may also name anything that was made from a run, such as an evaluation."""
+    def open(
+        cls, store: Store, run: str | Result, device: torch.device = CPU, solver: str | None = None
+    ) -> Self:
+        """`run` may also name anything that was made from a run, such as an evaluation.
+
+        `solver` is the "file.py:Class" of a run whose file has moved.
+        """
         result = store.find_run(run if isinstance(run, str) else run.id)
-        return cls(result, Experiment.of(result), store.load(result.id, "model"))
-
-    @cached_property
-    def learner(self) -> Learner:
-        """On the CPU, in evaluation mode."""
-        learner = self._built[0]
-        records.load_weights(learner, records.weights(self.stored), f"run {self.result.id}")
-        if self.code != self.result.code:
-            say(f"The code has changed since run {self.result.id} was trained. Using today's.")
-        return learner.eval()
-
-    @cached_property
-    def code(self) -> str:
-        """The hash of the code that trained it, and of today's if that differs."""
-        then, now = self.result.code, self._built[1]
-        return now if now == then else f"{then}, scored with {now}"
-
-    @cached_property
-    def _built(self) -> tuple[Learner, str]:
-        with torch.random.fork_rng(devices=[]):
-            return self.experiment.build(self.result.seed), self.experiment.code()
+        experiment = Experiment.of(result, _solver(store, result, solver))
+        stored, learner = store.load(result.id, "model"), experiment.build(result.seed)
+        code, caveats = experiment.code(), []
+        mismatch = misfit(learner, records.weights(stored))
+        learner.to(device).eval()
+        if not (mismatch or (experiment.is_built_in and code == result.code)):
+            if probe := _probe(store, result, experiment, learner.model.pixels):
+                mismatch = probe.mismatch(learner.model, device)
+            else:
+                say(f"Run {result.id}: {UNCHECKED}.")
+                caveats.append(UNCHECKED)
+        if mismatch:
+            raise _refusal(store, result, experiment, mismatch)
+        trained_on = torch.tensor(stored["trained_on"].values)
+        return cls(result, experiment, learner, trained_on, code, caveats)
 
     def target(
         self, task: Task | None, data: PathLike | None
@@ -81,12 +91,50 @@ class Trained:
             raise UserError(f"The test puzzles {origin} have changed since run {self.result.id}.")
         return dataset
 
-    @property
-    def trained_on(self) -> Any:
-        """The context key of every puzzle that its weights have learned from."""
-        return self.stored["trained_on"].values
+
+def load_solver(
+    run: str | Result, *, solver: str | None = None, device: str = "cpu", store: PathLike = DEFAULT
+) -> torch.nn.Module:
+    """A run's trained module, from panels to scores, in evaluation mode."""
+    trained = Trained.open(Store(store), run, devices.choose(device), solver)
+    if trained.experiment.source:
+        scripts.lend()
+    return unwrapped(trained.learner.model)
 
 
-def load_solver(run: str | Result, *, store: PathLike = DEFAULT) -> torch.nn.Module:
-    """A run's trained module, from panels to scores: on the CPU, and in evaluation mode."""
-    return unwrapped(Trained.open(Store(store), run).learner.model)
+def _solver(store: Store, run: Result, given: str | None) -> Solver:
+    if given is not None and not scripts.names_a_file(given):
+        raise UserError(f"Here --solver takes the run's own FILE.py:CLASS, not {given!r}.")
+    if given is None and not run.source:
+        return registry().solvers.find(run.solver)
+    file = given or sources.find_solver_file(store, run)
+    if given is None and file != run.source:
+        say(f"Taking the solver of run {run.id} from {file}.")
+    return scripts.solver_from_file(file, afresh=False)
+
+
+def _probe(store: Store, run: Result, experiment: Experiment, pixels: int) -> Probe | None:
+    if "probe" in store.groups(run.id):
+        return Probe.from_group(store.load(run.id, "probe"))
+    # Format 1 has the scores but not the puzzles. They are scored in the same batch as they were.
+    share = math.ceil(run.val_n / int(run.environment["processes"]))
+    first = np.arange(min(FORMAT_1_BATCH, share))
+    val = store.load(run.id, "val", ["scores", "context"]).isel(puzzle=first)
+    pixels = store.load(run.id, "test", ["answer"]).attrs.get("pixels", pixels)
+    try:
+        data = open_dataset(experiment.task, experiment.settings["task"], run.path, pixels, ["val"])
+    except UserError:
+        return None
+    batch = data.splits["val"].take(first[: len(data.splits["val"])], CPU)
+    if not np.array_equal(batch.context_keys(), val["context"]):
+        return None
+    return Probe(batch.images, torch.tensor(val["scores"].values), streams="")
+
+
+def _refusal(store: Store, run: Result, experiment: Experiment, mismatch: str) -> UserError:
+    ways = sources.advice(store, run) if run.source else "Use the version that trained it."
+    return UserError(
+        f"{experiment.source or run.solver} no longer behaves as it did in run {run.id}: "
+        f"{mismatch}. {ways} If the source is the same, look at the environment variables and "
+        "files that it reads. To train it again as it is now, use `rpmbench run --force`."
+    )

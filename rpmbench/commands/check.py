@@ -16,12 +16,13 @@ from ..data import open_dataset
 from ..errors import UserError
 from ..experiment import Experiment
 from ..interfaces import PHASES, Objective
+from ..probe import close, depends_on_batch, seeded_scores
 from ..registry import registry
+from ..seeding import seeded
 from ..training import Learner, credit
 
 PUZZLES = 8
 BUDGETS = (40, 160, 640)  # steps in which to learn them by heart, tried in turn
-TOLERANCE = 1e-3  # of the spread of the scores
 
 Verdict = Literal["ok", "FAILED", "note"]
 Outcome = tuple[Verdict, str]
@@ -58,7 +59,7 @@ def check(
     exam, findings = Exam(experiment, devices.choose(device)), Findings()
     for name, test in exam.tests():
         try:
-            with devices.full_precision():
+            with devices.full_precision(), seeded(exam.device):
                 findings.append(Finding(name, *test()))
         except Exception as error:
             cause = (
@@ -101,15 +102,15 @@ class Exam:
         for size in (PUZZLES, 1):
             with torch.no_grad():
                 scores = self.learner.eval().assess(self.batch[:size])[0]
-            if not (scores.is_floating_point() and scores.isfinite().all()):
-                return "FAILED", "The scores must be finite floats."
+            if not (scores.is_floating_point() and scores.amax(1).isfinite().all()):
+                return "FAILED", "The scores must be floats, and finite or -inf."
         pixels = self.learner.model.pixels
         return "ok", f"[B, 16, {pixels}, {pixels}] to [B, 8]"
 
     def overfits(self) -> Outcome:
         for steps in BUDGETS:
             self._train(steps)
-            accuracy = float(credit(self._scores(), self.batch.answer).mean())
+            accuracy = float(credit(self._scores(), self.batch.answer.cpu()).mean())
             if accuracy >= 1 - 1 / PUZZLES:
                 return "ok", f"{accuracy:.0%} of {PUZZLES} puzzles after {steps} steps"
         return "FAILED", f"Only {accuracy:.0%} of {PUZZLES} puzzles after {steps} steps on them."
@@ -132,34 +133,38 @@ class Exam:
         kept = all(
             torch.equal(before[name], one) for name, one in self.learner.state_dict().items()
         )
-        return _verdict(same and kept, "In eval() mode, scoring is random or changes the model.")
+        if same and kept and self._is_random():
+            return "note", "It draws random numbers as it scores. They are seeded."
+        return _verdict(
+            same and kept,
+            "In eval() mode, scoring changes the model, or draws from a generator of its own.",
+        )
 
     def independent(self) -> Outcome:
-        alone = torch.cat([self._scores(one[None]) for one in self.batch.panels])
-        return _verdict(
-            _close(alone, self._scores()), "Scores depend on the batch's other puzzles."
-        )
+        holds = not depends_on_batch(self.learner.model, self.batch.images)
+        if holds and not self._is_random():  # alone, a puzzle would get other random numbers
+            alone = torch.cat([self._scores(images[None]) for images in self.batch.images])
+            holds = close(alone, self._scores())
+        return _verdict(holds, "Scores depend on the batch's other puzzles.")
 
     def equivariant(self) -> Outcome:
-        order = torch.tensor([3, 0, 6, 1, 7, 2, 5, 4], device=self.device)
-        context, options = self.batch.panels.split(8, dim=1)
+        order = [3, 0, 6, 1, 7, 2, 5, 4]
+        context, options = self.batch.images.split(8, dim=1)
         moved = self._scores(torch.cat([context, options[:, order]], dim=1))
-        return _verdict(
-            _close(moved, self._scores()[:, order]), "A score depends on its option's place."
-        )
+        return self._same(moved, self._scores()[:, order], "A score depends on its option's place.")
 
     def reloads(self) -> Outcome:
         expected, saved = self._scores(), safetensors.torch.load(records.pack(self.learner))
         again = self.experiment.build(1)
         again.load_state_dict(saved)
-        with torch.no_grad():
-            same = _close(again.to(self.device).eval().model(self.batch.panels), expected)
+        same = close(self._scores(learner=again.to(self.device)), expected)
         return _verdict(same, "Something that it needs is not in its state_dict().")
 
     def compares_options(self) -> Outcome:
-        panels = self.batch.panels.clone()
-        panels[:, 9:] = panels[:, 9:].roll(1, dims=0)
-        if _close(self._scores(panels), self._scores(), column=0):
+        images = self.batch.images.clone()
+        images[:, 9:] = images[:, 9:].roll(1, dims=0)
+        usual = self._scores()
+        if close(torch.cat([self._scores(images)[:, :1], usual[:, 1:]], dim=1), usual):
             return "ok", "An option's score does not depend on the other options."
         return "note", (
             "An option's score depends on the other options, so it can exploit RAVEN's answer "
@@ -195,10 +200,10 @@ class Exam:
         with torch.no_grad():
             tokens = learner.eval().network.encode(self.batch.panels)[0]
             more = torch.cat([tokens[:, 8:], tokens[:, :2]], dim=1)
-            scores = learner.network.reason(tokens[:, :8], more).scores
-        if not _close(scores[:, :8], self._scores(learner=learner)):
-            return "FAILED", "Options after the eighth change the scores of the first eight."
-        return "ok", "Supported."
+            scores = learner.network.reason(tokens[:, :8], more).scores[:, :8].float().cpu()
+        fault = "Options after the eighth change the scores of the first eight."
+        verdict, detail = self._same(scores, self._scores(learner=learner), fault, learner)
+        return verdict, detail or "Supported."
 
     def _train(self, steps: int, precision: devices.Precision = "fp32") -> None:
         self.learner = learner = self.experiment.build(0).to(self.device)
@@ -216,15 +221,22 @@ class Exam:
         if gradient.any():
             self.reached[name] = self.reached.get(name, True) and bool(gradient.isfinite().all())
 
-    @torch.no_grad()
-    def _scores(self, panels: Tensor | None = None, learner: Learner | None = None) -> Tensor:
-        model = (learner or self.learner).eval().model
-        return model((self.batch.panels if panels is None else panels).clone())
+    def _scores(
+        self, images: Tensor | None = None, learner: Learner | None = None, seed: int = 0
+    ) -> Tensor:
+        model = (learner or self.learner).model
+        return seeded_scores(model, self.batch.images if images is None else images, seed)
 
+    def _is_random(self, learner: Learner | None = None) -> bool:
+        return not close(self._scores(learner=learner, seed=1), self._scores(learner=learner))
 
-def _close(found: Tensor, expected: Tensor, column: int | slice = slice(None)) -> bool:
-    rounding = 1e-5 * expected.abs().max()
-    return bool((found - expected)[:, column].abs().max() <= TOLERANCE * expected.std() + rounding)
+    def _same(
+        self, found: Tensor, expected: Tensor, fault: str, learner: Learner | None = None
+    ) -> Outcome:
+        """For scores that cannot have been given the same random numbers."""
+        if not (same := close(found, expected)) and self._is_random(learner):
+            return "note", "It cannot be told, as the scores are random."
+        return _verdict(same, fault)
 
 
 def _verdict(holds: bool, fault: str) -> Outcome:

@@ -75,7 +75,7 @@ def compare(a: str | Result, b: str | Result, *, store: PathLike = DEFAULT) -> C
             f"{one.id} ({_scored(one)}) and {other.id} ({_scored(other)}) were not scored on the "
             "same puzzles. Use `rpmbench eval` to score one on the other's."
         )
-    # An evaluation leaves out the puzzles that its run trained on, so the two may not have all.
+    # Each leaves out the puzzles that its run trained on, so the two may not have all.
     ours, theirs = (_puzzles(results, each) for each in (one, other))
     _, here, there = np.intersect1d(ours["key"], theirs["key"], return_indices=True)
     if not len(here):
@@ -86,7 +86,7 @@ def compare(a: str | Result, b: str | Result, *, store: PathLike = DEFAULT) -> C
     masks = groups(ours)["rule"]
     rules = [_difference(name, left[mask], right[mask], len(masks)) for name, mask in masks.items()]
     names = full_names([one, other])
-    first, second = (f"{names.get(each.id, each.task)}; seed {each.seed}" for each in (one, other))
+    first, second = (_about(each, names.get(each.id, each.task)) for each in (one, other))
     return Comparison(
         one.id,
         other.id,
@@ -96,6 +96,14 @@ def compare(a: str | Result, b: str | Result, *, store: PathLike = DEFAULT) -> C
         int((left < right).sum()),
         sorted(rules, key=lambda rule: -abs(rule.difference)),
     )
+
+
+def _about(result: Result, name: str) -> str:
+    precision = [f"trained in {' and '.join(result.trained_in)}"] if result.trained_in else []
+    left_out = [f"without {result.left_out:,} puzzles that it had trained on"] * bool(
+        result.left_out
+    )
+    return "; ".join([name, f"seed {result.seed}", *precision, *left_out, *result.warnings])
 
 
 def _puzzles(results: Store, result: Result) -> xr.Dataset:

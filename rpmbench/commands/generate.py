@@ -10,6 +10,7 @@ from .. import devices, records
 from ..allocator import keeping_freed_memory
 from ..data import Judge
 from ..errors import UserError, check_range
+from ..evaluation import all_trained_on
 from ..generation.trial import CONTROLS, trial
 from ..generation.verifier import LearnedJudge, train_verifier
 from ..identity import code_digest, digest
@@ -19,9 +20,10 @@ from ..output import out_file, writing
 from ..picture import draw_answers
 from ..progress import say
 from ..result import Generation, Result
+from ..seeding import seeded
 from ..store import DEFAULT, Store
 from ..trained import Trained
-from ..training import watched_batches
+from ..training import unseen, watched_batches
 
 MOST_DRAWS = 64
 
@@ -36,6 +38,7 @@ def generate(
     draws: int = 8,
     count: int = 2_000,
     greedy: bool = False,
+    solver: str | None = None,
     device: str = "auto",
     store: PathLike = DEFAULT,
 ) -> Generation:
@@ -48,8 +51,8 @@ def generate(
     check_range("--count", count, 1, MOST_SCORED)
     picture = None if out is None else out_file(out, ".png")
     on, results = devices.choose(device), Store(store)
-    trained = Trained.open(results, run)
-    if (artist := trained.learner.to(on).artist()) is None:
+    trained = Trained.open(results, run, on, solver)
+    if (artist := trained.learner.artist()) is None:
         raise UserError(
             "This run only learned to choose. To draw answers, train with an objective that can, "
             "such as --objective world."
@@ -59,31 +62,33 @@ def generate(
         raise UserError("It learns to draw in its second phase, and train.refine_from=1 left none.")
     dataset = trained.test_data()
     puzzles = dataset.splits["test"]
-    index = puzzles.sample(count)
+    sample = puzzles.sample(count)
+    if not len(index := unseen(puzzles, sample, trained.trained_on, on)):
+        raise all_trained_on(len(sample), "test")
 
     judges: dict[str, Judge] = {}
     if symbolic := trained.experiment.task.judge():
         judges["symbolic"] = symbolic
     judging = None
     if verifier == "train":
-        judging = train_verifier(trained, device, results)
+        judging = train_verifier(trained, on, results)
     elif verifier is not None:
-        judging = Trained.open(results, verifier)
+        judging = Trained.open(results, verifier, on)
     if judging:
-        judges["verifier"] = LearnedJudge.of(judging, trained, on)
+        judges["verifier"] = LearnedJudge.of(judging, trained)
     if not judges:
         say(f"{trained.result.task} has no symbolic judge. For an accuracy, add --verifier train.")
 
     draws = 1 if greedy else draws
     runs = [(one.result.id, one.code) for one in (trained, judging) if one]
-    asked = digest(runs, len(index), draws, greedy, code_digest([trial.__module__]))
+    asked = digest(runs, len(sample), draws, greedy, code_digest([trial.__module__]))
     id = f"generate-{asked[:12]}"
     if generation := results.get(id, Generation):
         say(f"Generation {id} is already in {results.path}.")
     else:
         results.check_writable()
         rng = None if greedy else torch.Generator().manual_seed(trained.result.seed)
-        with devices.full_precision():
+        with devices.full_precision(), seeded(on):
             groups = trial(artist, judges, watched_batches("draw", puzzles, index, on), draws, rng)
         generation = Generation(
             id=id,
@@ -91,6 +96,7 @@ def generate(
             task=trained.result.task,
             data=dataset.source,
             n=len(index),
+            left_out=len(sample) - len(index),
             draws=draws,
             greedy=greedy,
             symbolic_accuracy=_accuracy(groups, "symbolic"),

@@ -18,9 +18,10 @@ from ..interfaces import PathLike, Rules
 from ..output import out_file, writing
 from ..progress import say
 from ..result import Heatmap, Result
+from ..seeding import seeded
 from ..store import DEFAULT, Store
 from ..trained import Trained
-from ..training import batches
+from ..training import batches, unseen
 lazy from ..reporting.figures import similarity_figure
 
 CLASS_SIZE = 30  # as in the paper's Figure 9
@@ -34,13 +35,14 @@ def heatmap(
     run: str | Result,
     *,
     out: PathLike | None = None,
+    solver: str | None = None,
     device: str = "auto",
     store: PathLike = DEFAULT,
 ) -> Heatmap:
     """Compare the patterns of 30 test puzzles of one rule class, and of 30 of other classes."""
     picture = None if out is None else out_file(out, ".png")
     on, results = devices.choose(device), Store(store)
-    trained = Trained.open(results, run)
+    trained = Trained.open(results, run, on, solver)
     id = f"heatmap-{digest(trained.result.id, trained.code, code_digest([__name__]))[:12]}"
     if found := results.get(id, Heatmap):
         say(f"Heatmap {id} is already in {results.path}.")
@@ -64,19 +66,22 @@ def _measure(id: str, trained: Trained, on: torch.device) -> tuple[Heatmap, dict
         raise UserError(no_patterns)
     if task.info.rules is None:
         raise UserError(f"The task {task.name} has no rule labels to sort its puzzles by.")
-    network = trained.learner.to(on).network
+    network = trained.learner.network
     dataset = trained.test_data()
     if dataset.source == "generated":  # a usual test split has too few of any one class
         endless = replace(trained.experiment.settings["task"], test="unlimited")
         dataset = open_dataset(task, endless, None, network.pixels, ["test"])
     puzzles = dataset.splits["test"]
-    members, others = _sort_by_class(puzzles)
+    members, others = (
+        unseen(puzzles, index[: CLASS_SIZE + CENTRING], trained.trained_on, on)
+        for index in _sort_by_class(puzzles)
+    )
     n = min(len(members), len(others) // 2)
     if n < 2:
         raise UserError("The test split is too small: no two of its puzzles have the same rules.")
 
     vectors = []
-    with devices.full_precision():
+    with devices.full_precision(), seeded(on):
         for batch in batches(puzzles, np.r_[members[:n], others[: n + CENTRING]], on):
             tokens = network.encode(batch.panels)[0]
             patterns = network.reason(tokens[:, :8], tokens[:, 8:]).patterns

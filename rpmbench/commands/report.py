@@ -90,7 +90,7 @@ def report(
 def _chapter(
     store: Store, title: str, results: list[Result], summaries: Sequence[Summary]
 ) -> Chapter:
-    rules = tabulated(results, results, by="rule")
+    rules = tabulated(results, summaries, by="rule")
     for at, row in enumerate(rules):  # the chapter's title already names the task
         rules[at] = replace(row, task="")
     chapter = Chapter(title, rules.panels())

@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import torch
 import xarray as xr
 
-from .. import devices, ranks, records
+from .. import devices, probe, ranks, records, sources
 from ..allocator import keeping_freed_memory
+from ..attempts import ProbedCheckpoints, claim
 from ..errors import DivergedError
+from ..evaluation import all_trained_on, evaluate
 from ..interfaces import PathLike
 from ..job import Job, count_weights
 from ..progress import say
@@ -18,9 +21,11 @@ from ..registry import registry
 from ..result import Result
 from ..seeding import seeded
 from ..settings import difference
+from ..start import TRAINED_ON
 from ..store import DEFAULT, Store
-from ..training import Checkpoints, Feeds, Loop, Point, score, score_split, validation_subset
-from ..workspace import Workspace
+from ..training import Feeds, Loop, Point, score, validation_subset
+from ..training.scoring import VALIDATION_PUZZLES
+from ..workspace import Workspace, write_whole
 
 
 @keeping_freed_memory()
@@ -40,8 +45,12 @@ def run(
     device: str = "auto",
     precision: str = "auto",
     store: PathLike = DEFAULT,
+    force: bool = False,
 ) -> Result:
-    """Train and score one combination. It is continued if interrupted, and reported if finished."""
+    """Train and score one combination. It is continued if interrupted, and reported if finished.
+
+    With `force` a finished one is trained again, and both results are kept.
+    """
     began = time.perf_counter()
     on, results = devices.choose(device), Store(store)
     exactness = devices.precision(precision, on)
@@ -58,63 +67,72 @@ def run(
             init=init,
             set=set,
             recipe=recipe,
+            precision=precision,
+            device=on,
         )
         job.learner.precision = exactness
-        workspace = results.workspace(job.id)
+        if ranks.size() > 1:
+            _ = job.signature  # on every rank together, as a loss may wait for the others
         with ExitStack() as held:
-            result = ranks.on_first(lambda: _claim(job, results, on, held))
-            if result is None:
-                made, groups = _train(job, results, on, began)
-                result = ranks.on_first(lambda: results.publish(made, groups))
-        ranks.on_first(workspace.clear)
-        return result
+            outcome = ranks.on_first(lambda: _begin(job, results, force, held))
+            if isinstance(outcome, str):
+                made, groups = _train(job, outcome, results, began)
+                outcome = ranks.on_first(lambda: results.publish(made, groups))
+        ranks.on_first(results.workspace(outcome.id).clear)
+        return outcome
 
 
-def _claim(job: Job, results: Store, device: torch.device, held: ExitStack) -> Result | None:
-    """The run if it is finished. Otherwise this process now holds the right to train it."""
-    workspace = results.workspace(job.id)
-    if not (finished := results.get(job.id)):
-        results.check_writable()
-        held.enter_context(workspace.locked())
-        finished = results.get(job.id)  # by the process that held the lock
-    if finished:
-        say(f"Run {job.id} is already in {results.path}.")
-        return finished
-    job.announce(device)
+def _begin(job: Job, results: Store, force: bool, held: ExitStack) -> Result | str:
+    """The run if it is finished, or else the id to train it under."""
+    if isinstance(id := claim(job, results, force, held), Result):
+        return id
+    job.announce(id)
     for other in results.ids(job.stem, unfinished=True):
-        if other != job.id:
-            say(f"Run {other} is the same experiment, but the code has changed. Starting afresh.")
-    held.enter_context(workspace.attempt({**job.definition, "changed": job.experiment.changed}))
-    return None
+        if not other.startswith(job.id):
+            say(f"Run {other} is the same experiment, but the code has changed. It is kept.")
+    about = {**job.definition, "changed": job.experiment.changed}
+    held.enter_context(results.workspace(id).attempt(about))
+    return id
 
 
-def _train(
-    job: Job, results: Store, device: torch.device, began: float
-) -> tuple[Result, dict[str, xr.Dataset]]:
-    experiment, learner, dataset, start = job.experiment, job.learner, job.dataset, job.start
-    info, plan, workspace = experiment.task.info, experiment.recipe, results.workspace(job.id)
-    learner.to(device)
+def _train(job: Job, id: str, results: Store, began: float) -> tuple[Result, dict[str, xr.Dataset]]:
+    experiment, dataset, start, device = job.experiment, job.dataset, job.start, job.device
+    task, plan, workspace = experiment.task, experiment.recipe, results.workspace(id)
+    learner = job.learner.to(device)
     stages = experiment.solver.stages(learner, plan)
     appetites = [(stage.steps, stage.puzzles) for stage in stages]
-    feed = Feeds(appetites, dataset.splits["train"], info, plan, job.seed, device)
+    feed = Feeds(appetites, dataset.splits["train"], task.info, plan, job.seed, device)
     subset = validation_subset(dataset.splits["val"], device)
+    probed = dataset.splits["val"].take(dataset.splits["val"].sample(probe.PUZZLES), device).images
+
+    def trained_on() -> torch.Tensor:
+        return torch.cat([feed.trained_on(), *([start.trained_on] if start else [])]).unique()
 
     def validate() -> float:
-        return float(score(learner, subset)["correct"].mean())
+        correct = score(learner, subset, trained_on())["correct"]
+        if not len(correct):
+            raise all_trained_on(min(len(dataset.splits["val"]), VALIDATION_PUZZLES), "val")
+        return float(correct.mean())
 
-    loop = Loop(learner, stages, feed, validate, _logger(job.id, results, workspace))
-    checkpoints = Checkpoints(workspace.folder)
+    loop = Loop(learner, stages, feed, validate, _logger(id, results, workspace))
+    checkpoints = ProbedCheckpoints(results, id, job, probed)
     try:
-        loop.train(checkpoints)
-        val = records.scored(score_split(learner, dataset.splits["val"], device), info)
-        test = records.scored(score_split(learner, dataset.splits["test"], device), info)
+        history = loop.train(checkpoints)
     except DivergedError:
         checkpoints.clear()
         raise
+    seen = trained_on()
+    try:
+        val, val_groups = evaluate(learner, task, dataset, ["val"], seen, device)
+        test, groups = evaluate(learner, task, dataset, ["test"], seen, device)
+    except Exception:
+        if plan.steps and ranks.rank() == 0:
+            _keep_weights(job, seen, workspace)
+        raise
 
     result = Result(
-        id=job.id,
-        run=job.id,
+        id=id,
+        run=id,
         **job.definition,
         source=experiment.source,
         auxiliary=any(one.verifies_with for one in experiment.stack),
@@ -125,29 +143,38 @@ def _train(
         parameters=count_weights(learner.model),
         code=job.code,
         model_code=job.model_code,
+        precision=job.precision,
+        trained_in=checkpoints.precisions,
+        trained_at=datetime.now(UTC).isoformat(timespec="microseconds"),
+        signature=checkpoints.signature,
         train_data=dataset.source,
         train_path=dataset.path,
         train_exported=dataset.exported,
         puzzles_seen=plan.steps * plan.batch + (start.puzzles_seen if start else 0),
-        chosen_step=loop.history.chosen_step,
-        val_accuracy=float(val["correct"].values.mean(dtype=float)),
-        val_n=val.sizes["puzzle"],
-        task=experiment.task.name,
-        data=dataset.source,
-        path=dataset.path,
-        exported=dataset.exported,
+        chosen_step=history.chosen_step,
+        val_accuracy=val["accuracy"],
+        val_n=val["n"],
+        val_left_out=val["left_out"],
         task_changed=difference({"task": experiment.settings["task"]}, experiment.defaults),
-        fingerprint=dataset.fingerprint("test"),
         split="test",
-        left_out=0,
-        **records.summary([test]),
+        **test,
         seconds=time.perf_counter() - began + loop.earlier_seconds,
         **records.provenance(device, learner.precision),
     )
-    test.attrs["pixels"] = learner.model.pixels
-    seen = torch.cat([feed.trained_on(), *([start.trained_on] if start else [])]).unique()
-    curves, model = records.curves(loop.history), records.model(learner, seen)
-    return result, {"test": test, "val": val, "curves": curves, "model": model}
+    groups["test"].attrs["pixels"] = learner.model.pixels
+    groups |= val_groups | {"curves": records.curves(history)}
+    groups["model"] = records.model(learner, seen)
+    groups["probe"] = probe.Probe.of(learner.model, probed).group()
+    if job.user_files:
+        groups[sources.GROUP] = sources.source_group(job.user_files)
+    return result, groups
+
+
+def _keep_weights(job: Job, trained_on: torch.Tensor, workspace: Workspace) -> None:
+    file = workspace.folder / "weights.safetensors"
+    with suppress(OSError):  # the disk may be what failed
+        write_whole(file, records.pack(job.learner, **{TRAINED_ON: trained_on}))
+        say(f"Training finished, but scoring failed. For --init, the weights are in {file}.")
 
 
 def _logger(run: str, results: Store, workspace: Workspace) -> Callable[[Point], None]:

@@ -9,8 +9,10 @@ from tabulate import tabulate
 
 from ..errors import UserError
 from ..interfaces import PathLike
+from ..progress import say
 from ..reporting.text import printable
 from ..result import Summary
+from ..sources import write_source
 from ..store import DEFAULT, DamagedError, Store
 from ..workspace import METRICS
 
@@ -34,14 +36,26 @@ class Entries(list[Entry]):
         return "\n\n".join([text, *map(printable, errors)])
 
 
-def runs(run: str | None = None, *, remove: bool = False, store: PathLike = DEFAULT) -> Entries:
-    """Every run; or the one named, with its data checked; or remove it, with its offspring."""
+def runs(
+    run: str | None = None,
+    *,
+    remove: bool = False,
+    source: PathLike | None = None,
+    store: PathLike = DEFAULT,
+) -> Entries:
+    """Every run; or the one named, with its data checked; or remove it, with its offspring.
+
+    `source` is a new folder, into which to write the run's copy of the user's source.
+    """
     results = Store(store)
     if run is None:
-        if remove:
-            raise UserError("Name the run to remove.")
+        if remove or source is not None:
+            raise UserError(f"Name the run {'to remove' if remove else 'whose source to write'}.")
         results.check_exists()
         return Entries(_entry(results, id) for id in results.ids(unfinished=True))
+    if source is not None:
+        for file in write_source(results, results.find_run(run).id, source):
+            say(f"Wrote {printable(str(file))}")
     entry = _entry(results, results.resolve(run, unfinished=True), thorough=not remove)
     if not remove:
         return Entries([entry])
@@ -73,7 +87,6 @@ def _entry(results: Store, id: str, thorough: bool = False) -> Entry:
 
 
 def _finished(summary: Summary) -> Entry:
-
     return Entry(summary.id, "finished", vars(summary))
 
 

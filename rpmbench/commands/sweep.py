@@ -10,7 +10,10 @@ from operator import attrgetter
 from textwrap import shorten
 from typing import Any, NamedTuple
 
+import torch
+
 from .. import devices
+from ..attempts import finished_run
 from ..data import Dataset, open_dataset
 from ..errors import UserError, unknown
 from ..interfaces import PathLike
@@ -64,7 +67,7 @@ def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any
     for verifier in {one.verifier for one in expansion.orders} - {None, "train"}:
         results.find_run(str(verifier))
 
-    planner, pending = Planner(results), []
+    planner, pending = Planner(results, venue), []
     for asked in expansion.orders:
         try:
             id, finished, draws = planner.look(asked)
@@ -107,20 +110,24 @@ class Plan(NamedTuple):
 class Planner:
     """Works out each run's id. That imports any files, once and here, before a job needs a GPU."""
 
-    def __init__(self, results: Store) -> None:
+    def __init__(self, results: Store, venue: grid.Venue) -> None:
         self._results = results
+        # A finished run is probed here, where there may be no GPU even if the jobs are to have one.
+        device = venue.device if venue.device == "cpu" or torch.cuda.is_available() else "cpu"
+        self._where = {"device": devices.choose(device), "precision": venue.precision}
         self._open: Callable[..., Dataset] = lru_cache(maxsize=64)(open_dataset)
         self._known: dict[int, Plan] = {}
 
     def look(self, order: Order) -> Plan:
         if id(order) not in self._known:
             parent = self.look(order.parent).finished if order.parent else None
-            options = {"init": parent, **order.options}
+            options = {"init": parent, **order.options, **self._where}
             job = Job.prepare(store=self._results, open_data=self._open, **options)
             waits = order.parent and not parent
             draws = order.generate and job.learner.artist() is not None
+            finished = None if waits else finished_run(job, self._results)
             self._known[id(order)] = (
-                Plan(None, None, draws) if waits else Plan(job.id, self._results.get(job.id), draws)
+                Plan(None, None, draws) if waits else Plan((finished or job).id, finished, draws)
             )
         return self._known[id(order)]
 

@@ -10,6 +10,7 @@ from ..progress import say
 from ..reporting.experiments import choose_settings, gather
 from ..reporting.formats import FOR_PEOPLE, FOR_PROGRAMS
 from ..reporting.layout import Panel, panels
+from ..reporting.marks import marked
 from ..reporting.measures import BREAKDOWNS, METRICS, conditions
 from ..reporting.published import figures, figures_of, published_rows
 from ..reporting.rows import Row, rows_of, task_means
@@ -58,14 +59,18 @@ def table(
     select: str | None = None,
     average: bool = False,
     published: bool = False,
+    merge_versions: bool = False,
 ) -> Table:
-    """Only seeds are averaged, and tasks if `average` asks: never settings, data or code."""
+    """Only seeds are averaged, and tasks if `average` asks: never settings or data.
+
+    Nor are versions of the code, unless `merge_versions` asks.
+    """
     if select not in (None, "val"):
         raise unknown("--select", select, ["val"])
     opened = Store(store)
     summaries = [] if published and not exists(opened.path) else opened.summaries()
     results = Filters(solver, objective, task, preset, data).choose(summaries)
-    rows = tabulated(results, summaries, metric, by, select is not None)
+    rows = tabulated(results, summaries, metric, by, select is not None, merge_versions)
     if results and not rows:
         say(f"None of the {len(results):,} results has --metric {metric}. {NEEDS.get(metric, '')}")
     if average:
@@ -92,6 +97,7 @@ def tabulated(
     metric: str = "accuracy",
     by: str | None = None,
     select: bool = False,
+    merge_versions: bool = False,
 ) -> Table:
     """Of `results`. Their generations, and those generations' verifiers, are among `summaries`."""
     if metric not in METRICS:
@@ -99,13 +105,13 @@ def tabulated(
     if results and by not in (None, *BREAKDOWNS) and not any(by in one.settings for one in results):
         raise unknown("--by", by, {*BREAKDOWNS, *(key for one in results for key in one.settings)})
     # Among all runs, so that neither a filter nor the metric can change the winner.
-    runs = (one for one in summaries if isinstance(one, Result) and not one.is_evaluation)
-    choices = choose_settings(runs, by) if select else {}
+    runs = [one for one in summaries if isinstance(one, Result) and not one.is_evaluation]
+    choices = choose_settings(runs, by, merge_versions) if select else {}
     results = [one for one in results if one.run not in choices or choices[one.run]]
     rows = [
         replace(row, notes=[*row.notes, condition]) if condition else row
         for condition, (own, drawings) in conditions(results, summaries, metric).items()
-        for experiment in gather(own, by, choices)
+        for experiment in gather(own, by, choices, merge_versions)
         for row in rows_of(experiment, metric, by, drawings, choices)
     ]
-    return Table(sorted(rows, key=lambda row: (row.task, row.line)), by)
+    return Table(marked(sorted(rows, key=lambda row: (row.task, row.line)), results, runs), by)

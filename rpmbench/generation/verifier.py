@@ -20,7 +20,7 @@ class LearnedJudge:
     verifier: Verifier
 
     @classmethod
-    def of(cls, judging: Trained, judged: Trained, device: torch.device) -> LearnedJudge:
+    def of(cls, judging: Trained, judged: Trained) -> LearnedJudge:
         name, family = judging.result.id, judged.experiment.task.info.family
         verifiers = [one for one in judging.learner.stack if isinstance(one, Verifier)]
         if not verifiers:
@@ -29,7 +29,7 @@ class LearnedJudge:
             raise UserError(f"Run {name} cannot verify its own answers. {TRAIN}")
         if judging.experiment.task.info.family != family:
             raise UserError(f"Run {name} did not learn a task of the {family} family. {TRAIN}")
-        return cls(judging.learner.to(device).network, verifiers[0])
+        return cls(judging.learner.network, verifiers[0])
 
     def __call__(self, batch: Batch, candidates: Tensor) -> Tensor:
         images = torch.cat([batch.images[:, :8], (candidates * 255).round().byte()], dim=1)
@@ -44,7 +44,7 @@ class LearnedJudge:
 TRAIN = "Use --verifier train."
 
 
-def train_verifier(judged: Trained, device: str, store: Store) -> Trained:
+def train_verifier(judged: Trained, device: torch.device, store: Store) -> Trained:
     """On the same training puzzles, with the same preset, seed and any budget that was set."""
     objective = next((one for one in registry().objectives if one.verifies_with), None)
     if objective is None or objective.verifies_with is None:
@@ -63,7 +63,7 @@ def train_verifier(judged: Trained, device: str, store: Store) -> Trained:
         preset=result.preset,
         seed=result.seed,
         set=carried,
-        device=device,
+        device=device.type,
         store=store.path,
     )
-    return Trained.open(store, trained)
+    return Trained.open(store, trained, device)

@@ -29,7 +29,8 @@ def mistakes(store: Store, run: Result, count: int) -> Iterator[Mistake]:
     """The most confident ones first. It needs the run's task, but not its solver."""
     test = store.load(run.id, "test", ["scores", "answer", "rules"])
     scores, answer = test["scores"].values, test["answer"].values
-    shortfall = scores.max(1) - scores[np.arange(len(answer)), answer]
+    with np.errstate(invalid="ignore"):  # scores may be infinite
+        shortfall = scores.max(1) - scores[np.arange(len(answer)), answer]
     worst = [at for at in np.argsort(-shortfall, kind="stable")[:count] if shortfall[at] > 0]
     task = registry().tasks.find(run.task)
     own = {key: value for key, value in run.settings.items() if key.startswith("task.")}
@@ -40,7 +41,10 @@ def mistakes(store: Store, run: Result, count: int) -> Iterator[Mistake]:
     if dataset.fingerprint("test") != run.fingerprint:
         raise UserError("Its test puzzles have changed since it was scored.")
     for at in worst:
-        images = dataset.splits["test"].take(np.array([at]), torch.device("cpu")).images[0].numpy()
+        place = test["puzzle"].values[at]  # in the split, of which some may have been left out
+        images = (
+            dataset.splits["test"].take(np.array([place]), torch.device("cpu")).images[0].numpy()
+        )
         picked, rules = int(scores[at].argmax()), []
         if "rules" in test:
             for slot, label in zip(test["slot"].values, test["rules"].values[at], strict=True):
@@ -49,5 +53,5 @@ def mistakes(store: Store, run: Result, count: int) -> Iterator[Mistake]:
                     f"{factor} {value}" for factor, value in named if value not in NO_RULE
                 ]:
                     rules.append(f" {slot}: {', '.join(ruled)}.")
-        caption = f"Puzzle {at}: chose {picked}, and the answer is {answer[at]}.{''.join(rules)}"
+        caption = f"Puzzle {place}: chose {picked}, and the answer is {answer[at]}.{''.join(rules)}"
         yield Mistake(draw_puzzle(images, int(answer[at]), picked), caption)

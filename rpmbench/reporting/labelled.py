@@ -29,8 +29,20 @@ LABELS = (
     "init",
     "exported",
     "train_exported",
+    "precision",
+    "batch_dependent",
 )
-FIGURES = ("accuracy", "val_accuracy", "n", "left_out", "parameters", "puzzles_seen", "seconds")
+FIGURES = (
+    "accuracy",
+    "val_accuracy",
+    "n",
+    "left_out",
+    "val_left_out",
+    "unscored",
+    "parameters",
+    "puzzles_seen",
+    "seconds",
+)
 
 
 def load_results(
@@ -45,7 +57,8 @@ def load_results(
 ) -> xr.Dataset:
     """One entry along `run` for each run and evaluation that matches.
 
-    With `puzzles`, also each scored puzzle's credit, scores and labels. They must be the same ones.
+    With `puzzles`, also each scored puzzle's credit, scores and labels. They must be the same ones,
+    and only those are given that no run had trained on.
     """
     opened = Store(store)
     results = Filters(solver, objective, task, preset, data).choose(opened.summaries())
@@ -87,10 +100,8 @@ def load_results(
 
 
 def _scored(store: Store, results: list[Result]) -> dict[str, xr.Dataset]:
-    kinds = {(one.fingerprint, one.split, one.left_out) for one in results}
-    if len(kinds) > 1 or any(
-        one.split == "all" or (one.left_out and results[1:]) for one in results
-    ):
+    kinds = {(result.fingerprint, result.split) for result in results}
+    if len(kinds) > 1 or any(result.split == "all" for result in results):
         raise UserError(
             "puzzles=True needs results on one split of the same puzzles. Filter by task and data."
         )
@@ -99,4 +110,9 @@ def _scored(store: Store, results: list[Result]) -> dict[str, xr.Dataset]:
         with leaving_out_damage():
             names = ["correct", "scores", "answer", "rules", "configuration", "number"]
             scored[one.id] = store.load(one.id, one.split, names)
-    return scored
+            if one.left_out and results[1:] and "puzzle" not in scored[one.id].coords:
+                raise UserError(
+                    f"{one.id} does not say which puzzles it left out. Remove it, and repeat it."
+                )
+    placed = (group.assign_coords(puzzle=group["puzzle"].values) for group in scored.values())
+    return dict(zip(scored, xr.align(*placed, join="inner"), strict=True))

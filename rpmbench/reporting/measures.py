@@ -86,19 +86,24 @@ def measures(result: Result, metric: str, by: str | None, drawings: Drawings) ->
     return {WHOLE: (getattr(fullest, f"{judge}_accuracy"), fullest.n)} if fullest else {}
 
 
-def caveats(results: Sequence[Result], metric: str, drawings: Drawings) -> list[str]:
+def caveats(results: Sequence[Result], metric: str, drawings: Drawings) -> Iterator[str]:
     """What a reader must know of the figure for these seeds."""
+    if metric == "time":
+        yield from ["without the time that its start took"] if results[0].init else []
+        return
+    left_out = [result.val_left_out if metric == "val" else result.left_out for result in results]
+    if metric in JUDGES:
+        fullest = (_fullest(result, JUDGES[metric], drawings) for result in results)
+        generations = list(filter(None, fullest))
+        left_out = [generation.left_out for generation in generations]
     if metric == "verifier":
-        judged = filter(None, (_fullest(one, "verifier", drawings) for one in results))
-        controls = [one.controls["verifier"] for one in judged]
-        true, wrong = (fmean(one[name] for one in controls) for name in ("answer", "wrong"))
-        return [f"the verifier accepts {true:.1%} of true answers and {wrong:.1%} of wrong options"]
-    if metric == "time" and results[0].init:
-        return ["without the time that its start took"]
-    if most := max(one.left_out for one in results):
-        alike = all(one.left_out == most for one in results)
-        return [f"without {'' if alike else 'up to '}{most:,} puzzles that it had trained on"]
-    return []
+        controls = [generation.controls["verifier"] for generation in generations]
+        true, wrong = (fmean(shares[name] for shares in controls) for name in ("answer", "wrong"))
+        yield f"the verifier accepts {true:.1%} of true answers and {wrong:.1%} of wrong options"
+    if most := max(left_out):
+        up_to = "up to " * (min(left_out) < most)
+        yield f"without {up_to}{most:,} puzzles that it had trained on"
+    yield from dict.fromkeys(warning for result in results for warning in result.warnings)
 
 
 def _fullest(result: Result, judge: str, drawings: Drawings) -> Generation | None:

@@ -82,7 +82,7 @@ def rows_of(
             split="val" if metric == "val" else first.split,
             notes=list(experiment.notes),
             chosen=choices.get(first.run),
-            caveats=caveats(results, metric, drawings),
+            caveats=[*experiment.caveats, *caveats(results, metric, drawings)],
             values=values,
             ids=[one.id for one in results],
         )
@@ -103,6 +103,7 @@ def task_means(rows: Sequence[Row]) -> Iterator[Row]:
             mean = fmean(values.values())
             partial = any(len(row.values) > len(seeds) for row in own)
             only = [f"with only the seeds that all have: {', '.join(map(str, seeds))}"] * partial
+            inherited = dict.fromkeys(caveat for row in own for caveat in row.caveats)
             yield replace(
                 own[0],
                 task=MEAN,
@@ -114,7 +115,7 @@ def task_means(rows: Sequence[Row]) -> Iterator[Row]:
                 n=sum(row.n or 0 for row in own),
                 val_accuracy=None,
                 chosen=None,
-                caveats=[about, *only],
+                caveats=[about, *only, *(f"in part: {caveat}" for caveat in inherited)],
                 values=values,
                 ids=[id for row in own for id in row.ids],
             )

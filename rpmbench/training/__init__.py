@@ -11,6 +11,7 @@ from .scoring import (
     credit,
     score,
     score_split,
+    unseen,
     validation_subset,
     watched_batches,
 )
@@ -32,6 +33,7 @@ __all__ = [
     "descent_stages",
     "score",
     "score_split",
+    "unseen",
     "validation_subset",
     "watched_batches",
 ]

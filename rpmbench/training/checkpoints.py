@@ -10,7 +10,7 @@ import torch
 from .. import ranks
 from ..errors import UserError
 from ..identity import digest
-from ..progress import say
+from ..progress import say, silenced
 from ..workspace import make_folder, write_whole
 
 INTERVAL = 30  # seconds
@@ -47,8 +47,12 @@ class Checkpoints:
         self._last = path
 
     def latest(self) -> State | None:
-        data = ranks.on_first(self._latest)
-        return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True) if data else None
+        return _unpack(ranks.on_first(self._latest))
+
+    def peek(self) -> State | None:
+        """The latest, for this rank alone."""
+        with silenced():
+            return _unpack(self._latest())
 
     def clear(self, but: set[Path | None] | None = None) -> None:
         for old in set(self._files()) - (but or set()):
@@ -73,3 +77,7 @@ class Checkpoints:
 
     def _checksum(self, data: bytes) -> str:
         return digest(self.folder.name, data)
+
+
+def _unpack(data: bytes | None) -> State | None:
+    return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True) if data else None

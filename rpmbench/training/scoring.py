@@ -1,6 +1,8 @@
 """Scoring puzzles, always in fp32, so that every device gives the same result."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -13,19 +15,24 @@ from ..data import Batch, Index, Puzzles
 from ..devices import full_precision
 from ..errors import DivergedError
 from ..progress import bar
+from ..seeding import seeded
 from .learner import Learner
 
 VALIDATION_PUZZLES = 1_000  # the fixed subset on which the weights are chosen
 TAKEN_AT_ONCE = 2_048
 SCORED_AT_ONCE = 64
+GATHERED_AT_ONCE = 8  # batches, between waits for the device
 
 Columns = dict[str, NDArray[Any]]  # each with one row for each puzzle
 
 
 def credit(scores: Tensor, answer: Tensor) -> Tensor:
-    """1 if the answer has the highest score, 1/k if it shares that with k - 1 others, else 0."""
+    """1 if the answer has the highest score, 1/k if it shares that with k - 1 others, else 0.
+
+    So a puzzle with a score that is NaN gets 0.
+    """
     highest = scores == scores.amax(1, keepdim=True)
-    return highest.gather(1, answer[:, None])[:, 0] / highest.sum(1)
+    return highest.gather(1, answer[:, None])[:, 0] / highest.sum(1).clamp(min=1)
 
 
 def batches(puzzles: Puzzles, index: Index, device: torch.device) -> Iterator[Batch]:
@@ -51,37 +58,67 @@ def validation_subset(puzzles: Puzzles, device: torch.device) -> list[Batch]:
     return list(batches(puzzles, puzzles.sample(VALIDATION_PUZZLES), device))
 
 
-def score_split(learner: Learner, puzzles: Puzzles, device: torch.device) -> Columns:
-    return score(learner, watched_batches("score", puzzles, np.arange(len(puzzles)), device))
+def unseen(puzzles: Puzzles, index: Index, trained_on: Tensor, device: torch.device) -> Index:
+    """Those of `index` whose context keys are not in `trained_on`, for a single process."""
+    keys = [batch.context_keys() for batch in batches(puzzles, index, device)]
+    return index[_unseen(torch.cat(keys).cpu().numpy(), trained_on)] if keys else index
 
 
-def score(learner: Learner, batches: Iterable[Batch]) -> Columns:
-    """Each puzzle's scores, credit, labels, context key and the objectives' metrics."""
+def score_split(
+    learner: Learner, puzzles: Puzzles, trained_on: Tensor, device: torch.device
+) -> Columns:
+    index = np.arange(len(puzzles))
+    return score(learner, watched_batches("score", puzzles, index, device), trained_on)
+
+
+def score(learner: Learner, batches: Iterable[Batch], trained_on: Tensor) -> Columns:
+    """Each puzzle's place, scores, credit, labels, context key and the objectives' metrics.
+
+    Puzzles whose context keys are in `trained_on` are left out.
+    """
     was_training = learner.training
     learner.eval()
-    parts = []
     with torch.no_grad(), full_precision():
-        for batch in batches:
-            scores, metrics = learner.assess(batch[:])  # a view, so the floats are not kept
-            parts.append(
-                {
-                    "scores": scores.float(),
-                    "correct": credit(scores, batch.answer),
-                    "answer": batch.answer,
-                    "rules": batch.rules,
-                    "configuration": batch.configuration,
-                    "number": batch.number,
-                    "context": batch.context_keys(),
-                    **metrics,
-                }
-            )
+        own = _gathered(_assess(learner, batch, seed) for seed, batch in enumerate(batches))
     learner.train(was_training)
-    own = {
-        name: torch.cat([part[name] for part in parts]).cpu().numpy()
-        for name in next(iter(parts), ())
-    }
     shares = [share for share in ranks.collect(own) if share]
     columns = {name: np.concatenate([share[name] for share in shares]) for name in shares[0]}
-    if not np.isfinite(columns["scores"]).all():
-        raise DivergedError("The solver's scores are NaN or infinite")
-    return columns
+    if np.isnan(columns["scores"]).any(1).all():
+        raise DivergedError("The solver's scores are NaN for every puzzle")
+    kept = _unseen(columns["context"], trained_on)
+    return {"puzzle": kept, **{name: values[kept] for name, values in columns.items()}}
+
+
+def _unseen(keys: NDArray[np.int64], trained_on: Tensor) -> Index:
+    return np.flatnonzero(~np.isin(keys, trained_on.numpy()))
+
+
+def _assess(learner: Learner, batch: Batch, seed: int) -> dict[str, Tensor]:
+    with seeded(batch.images.device, seed):  # a solver may draw random numbers as it scores
+        scores, metrics = learner.assess(batch[:])  # a view, so the floats are not kept
+    return {
+        "scores": scores.float(),
+        "correct": credit(scores, batch.answer),
+        "answer": batch.answer,
+        "rules": batch.rules,
+        "configuration": batch.configuration,
+        "number": batch.number,
+        "context": batch.context_keys(),
+        **metrics,
+    }
+
+
+def _gathered(parts: Iterable[dict[str, Tensor]]) -> Columns:
+    """Into one buffer for each column: many small tensors would keep freed memory from reuse."""
+    buffers: dict[str, bytearray] = defaultdict(bytearray)
+    latest: Columns = {}
+    count = 0
+    for some in batched(parts, GATHERED_AT_ONCE, strict=False):
+        latest = {name: torch.cat([part[name] for part in some]).cpu().numpy() for name in some[0]}
+        count += len(latest["answer"])
+        for name, values in latest.items():
+            buffers[name] += values.tobytes()
+    return {
+        name: np.frombuffer(buffers[name], values.dtype).reshape(count, *values.shape[1:])
+        for name, values in latest.items()
+    }

@@ -4,13 +4,15 @@ import sys
 import pytest
 
 from rpmbench import UserError
-from rpmbench.identity import code_digest, digest
+from rpmbench.identity import code_digest, digest, sources_of
+from rpmbench.registry import registry
+from tests.toys import Linear
 
 FILES = {
     "mine/__init__.py": "import numpy\ndef build():\n    from .net import Net\n    return Net\n",
     "mine/net.py": '"""A network."""\nimport helper\nclass Net:\n    width = 0\n',
     "mine/unused.py": "x = 1\n",
-    "helper.py": "def act(x):\n    return x * 2\n",
+    "helper.py": "def act(x):\n    return x * 2\n    raise TypeError(f'{x} is not a number')\n",
 }
 
 
@@ -70,3 +72,19 @@ def test_the_hash_is_the_same_in_every_python(tmp_path, monkeypatch):
         "import os\nfrom math import pi\nclass A:\n    def f(self, x=0): return [y for y in x]"
     )
     assert code_digest(["pinned"]) == "45d16518d466d046"
+
+
+def test_rewording_an_error_changes_nothing(edited):
+    assert not edited("helper.py", "is not a number", "is no number")
+    assert edited("helper.py", "TypeError", "ValueError")
+
+
+def test_a_built_in_is_hashed_with_all_that_it_shares_but_not_with_the_harness():
+    def hashed(*modules):
+        return {source.module.removeprefix("rpmbench.") for source in sources_of(modules)}
+
+    plugins = registry().solver("dio"), registry().tasks.find("raven")
+    found = hashed(*(module for plugin in plugins for module in plugin.modules))
+    assert {"nn.attention", "tasks.sprites", "tasks.raven.drawing", "tasks.raven.shapes"} <= found
+    assert {name.partition(".")[0] for name in found} == {"solvers", "tasks", "nn"}
+    assert hashed(Linear.__module__) == {"tests.toys"}

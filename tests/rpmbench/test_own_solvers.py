@@ -126,15 +126,6 @@ def test_a_solver_may_be_part_of_a_package(store, script, stem):
     assert run(store, f"{folder}/{stem}.py:Net", "choice").parameters == 25_729
 
 
-def test_a_run_whose_file_has_moved_says_how_to_go_on(store, script):
-    trained = run(store, script(), "choice")
-    Path(script()).with_name("net.py").unlink()
-    with pytest.raises(UserError, match=f"has moved.*--init {trained.id} --steps 0"):
-        rpmbench.eval(trained, store=store)
-    moved = run(store, script(folder="moved"), "choice", init=trained.id, steps=0)
-    assert rpmbench.eval(moved, store=store).accuracy == trained.accuracy
-
-
 @pytest.mark.skipif(precision("auto", torch.device("cpu")) != "bf16", reason="this CPU has no bf16")
 def test_a_model_that_fails_under_autocast_is_told_the_way_out(store, script, monkeypatch):
     monkeypatch.setattr("rpmbench.commands.check.BUDGETS", (1,))
@@ -221,7 +212,7 @@ def test_a_run_inherits_what_its_start_has_learned_from(store):
     ("returned", "check", "verdict"),
     [
         ("scores[:, :7]", "shapes", "FAILED"),
-        ("scores + torch.rand_like(scores[0])", "deterministic", "FAILED"),
+        ("scores + __import__('random').SystemRandom().random()", "deterministic", "FAILED"),
         ("scores - scores.mean(0) + scores.detach() / 9", "batch independence", "FAILED"),
         ("scores + torch.arange(8).to(scores) / 9", "option order", "FAILED"),
         ("scores + self.__dict__.setdefault('kept', torch.rand(()))", "save and load", "FAILED"),
@@ -236,13 +227,6 @@ def test_the_check_finds_each_fault(script, monkeypatch, returned, check, verdic
     assert findings[check] == verdict
     if returned == "0 * scores":
         assert findings["overfits one batch"] == "FAILED"
-
-
-def test_loading_a_run_whose_code_was_edited_says_so(store, script, capsys):
-    trained = run(store, script(), "choice")
-    script("-scores")
-    rpmbench.load_solver(trained, store=store)
-    assert "The code has changed" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

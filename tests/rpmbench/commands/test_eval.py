@@ -5,7 +5,6 @@ import pytest
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.experiment import Experiment
 
 from .test_run import run, tree
 
@@ -54,12 +53,6 @@ def test_another_task_of_the_family_is_a_transfer_row(store, trained):
 def test_a_run_on_files_is_scored_on_those_files(store, exported):
     result = rpmbench.eval(run(store, data=exported("i-raven-lr")), split="val", store=store)
     assert (result.data, result.n) == ("files", 2)
-
-
-def test_changed_code_is_said_and_recorded(store, trained, monkeypatch, capsys):
-    monkeypatch.setattr(Experiment, "code", lambda self: "edited")
-    assert rpmbench.eval(trained, store=store).code == f"{trained.code}, scored with edited"
-    assert "The code has changed" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

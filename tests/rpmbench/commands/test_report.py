@@ -7,8 +7,8 @@ import rpmbench
 from rpmbench.registry import registry
 from tests.toys import Linear
 
+from ..test_formats import STORES
 from .test_run import run
-from .test_runs import STORED
 
 NAME = '<script>alert("$x^$")</script>'
 
@@ -33,7 +33,7 @@ def page(store, tmp_path):
 
 
 def test_the_report_is_one_file_with_every_part_and_names_stay_text(store, page, monkeypatch):
-    shutil.unpack_archive(STORED, store)
+    shutil.unpack_archive(STORES / "format-1.zip", store)
     (solver := Linear()).name = NAME
     monkeypatch.setitem(registry().solvers.offers, NAME, [("test", solver)])
     run(store, NAME, "choice")

@@ -7,12 +7,10 @@ import pytest
 import rpmbench
 from rpmbench import UserError
 from rpmbench.registry import registry
-from rpmbench.store import Store
 
 from .test_run import run
 
 pytestmark = pytest.mark.usefixtures("toys")
-STORED = Path(__file__).parents[2] / "stores/format-1.zip"
 
 
 def states(store):
@@ -104,15 +102,3 @@ def test_stores_merge_by_copying_their_run_folders(store, tmp_path):
     other = run(tmp_path / "other", "linear", "choice", seed=1)
     shutil.copytree(tmp_path / "other" / other.id, store / other.id)
     assert [row.seeds for row in rpmbench.table(store=store)] == [2]
-
-
-def test_a_store_of_format_1_keeps_opening(store):
-    shutil.unpack_archive(STORED, store)
-    kinds = sorted(type(one).__name__ for one in Store(store).summaries())
-    assert kinds == ["Generation", "Heatmap", "Result", "Result"]
-    assert all(rpmbench.runs(id, store=store)[0].state == "finished" for id in Store(store).ids())
-    (row,) = rpmbench.table(store=store, task="i-raven-center")
-    found = rpmbench.load_results(store, task="i-raven-center", puzzles=True)
-    assert (row.objective, row.n, row.accuracy) == ("world", 16, found.correct.mean())
-    module = rpmbench.load_solver(row.ids[0], store=store)
-    assert module.pixels == 16

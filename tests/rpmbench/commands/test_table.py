@@ -317,3 +317,26 @@ def test_runs_of_one_seed_from_different_starts_are_both_shown(table):
 def test_times_from_different_machines_are_not_averaged(table, real):
     gpu = {"environment": real[1][0].environment | {"hardware": "a GPU"}}
     assert [row.seeds for row in table({}, {}, gpu, metric="time")] in ([2, 1], [1, 2])
+
+
+def test_a_mix_of_precisions_is_marked_within_a_cell_and_between_cells(table):
+    fp32, bf16 = {"trained_in": ["fp32"]}, {"trained_in": ["bf16"]}
+    others = ({**bf16, "solver": name} for name in "ab")
+    rows = table(bf16, {**fp32, "seed": 1}, *others, {**fp32, "solver": "c"})
+    assert {row.solver: row.caveats for row in rows} == {
+        "a": [],
+        "b": [],
+        "c": ["trained in fp32, and others in bf16"],
+        "dio": ["trained in a mix of bf16 and fp32"],
+    }
+
+
+def test_versions_are_merged_on_request_and_each_seed_counts_once(table):
+    old = {"code": "old", "model_code": "old", "trained_at": "2000", "accuracy": 0.0}
+    new = {"code": "new", "model_code": "new", "trained_at": "2001", "accuracy": 1.0}
+    (row,) = table(new, {**old, "seed": 0}, {**old, "seed": 1}, merge_versions=True, select="val")
+    assert row.values == {0: 1.0, 1: 0.0}
+    assert row.caveats == [
+        "only the newest run counts for seed 0",
+        "merges the code versions new, old",
+    ]

@@ -107,10 +107,10 @@ def test_scores_come_from_the_panels_alone_and_scoring_changes_nothing():
 
     before = {name: value.clone() for name, value in state().items()}
     batch = puzzles("raven-lr", learner.model.pixels)
-    scores = score(learner, [batch])["scores"]
+    scores = score(learner, [batch], torch.empty(0))["scores"]
     for labels in list(batch.tensors().values())[1:]:
         labels.zero_()
-    assert np.array_equal(score(learner, [batch])["scores"], scores)
+    assert np.array_equal(score(learner, [batch], torch.empty(0))["scores"], scores)
     torch.testing.assert_close(state(), before, atol=0, rtol=0)
     assert learner.training
 
@@ -135,4 +135,4 @@ def test_scores_of_the_wrong_shape_are_refused_with_an_objective_too():
     reason = learner.network.reason
     learner.network.reason = lambda context, options: reason(context, options[:, :7])
     with pytest.raises(UserError, match=r"not \(8, 7\)"):
-        score(learner, [puzzles("raven-lr", 80)])
+        score(learner, [puzzles("raven-lr", 80)], torch.empty(0))
