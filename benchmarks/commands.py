@@ -43,7 +43,8 @@ def copies(run: Path, store: Path, number: int) -> Path:
     return store
 
 
-def calls(folder: Path) -> Iterator[Call]:
+def calls(folder: Path, most: int) -> Iterator[Call]:
+    """No input has more than `most` runs or puzzles."""
     store, serial = folder / "results", count()
 
     def fresh(suffix: str = "") -> Path:
@@ -60,11 +61,15 @@ def calls(folder: Path) -> Iterator[Call]:
     small = {"set": TINY}
     one, other = (train("dio", "world", seed=seed, **small) for seed in (0, 1))
     big, bigger = (
-        train("dio", "world", seed=seed, set={**TINY, "task.test": 2_000}) for seed in (0, 1)
+        train("dio", "world", seed=seed, set={**TINY, "task.test": min(2_000, most)})
+        for seed in (0, 1)
     )
     symbolic = train("svae-cmrb", "choice", **small)
-    stores = {f"{size:,} runs": copies(store / big, fresh(), size) for size in (10, 1_000, 10_000)}
-    files = rpmbench.data_export(task="raven-fair", out=fresh(), count=350)
+    stores = {
+        f"{size:,} runs": copies(store / big, fresh(), min(size, most))
+        for size in (10, 1_000, 10_000)
+    }
+    files = rpmbench.data_export(task="raven-fair", out=fresh(), count=min(350, 7 * most))
 
     yield "list", "every plugin", dict
     for size, path in stores.items():
@@ -82,7 +87,7 @@ def calls(folder: Path) -> Iterator[Call]:
     yield "compare", "16 puzzles", lambda: {"a": one, "b": other, "store": store}
     yield "compare", "2,000 puzzles", lambda: {"a": big, "b": bigger, "store": store}
     for steps in (1, 100):
-        own = {"solver": "dio", "task": "raven-fair-ud", "steps": steps, **small}
+        own = {"solver": "dio", "task": "raven-fair-ud", "steps": min(steps, most), **small}
         yield "run", f"{steps} steps", lambda own=own: {**own, "store": fresh()}
     for size, run in (("16 puzzles", one), ("2,000 puzzles", big)):
         yield "eval", size, lambda run=run: {"run": run, "task": "raven-ud", "store": copied()}
@@ -103,7 +108,7 @@ def calls(folder: Path) -> Iterator[Call]:
         yield (
             "data export",
             f"{size:,} puzzles",
-            lambda n=size: {"task": "raven", "out": fresh(), "count": n},
+            lambda n=size: {"task": "raven", "out": fresh(), "count": min(n, most)},
         )
 
     def uncached() -> dict[str, Any]:
@@ -115,7 +120,7 @@ def calls(folder: Path) -> Iterator[Call]:
         yield (
             "data audit",
             f"{3 * size:,} puzzles",
-            lambda n=size: {"task": "pgm-neutral", "count": n, "set": {"task.val": n}},
+            lambda n=size: {"task": "pgm-neutral", "count": min(n, most), "set": {"task.val": n}},
         )
 
 
@@ -146,11 +151,14 @@ def in_python(command: str, options: dict[str, Any]) -> float:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="the commands to time (default: all)")
-    names = parser.parse_args().names
+    parser.add_argument("--shrunk", action="store_true", help="only see that the script works")
+    asked = parser.parse_args()
+    names, timed = asked.names, set()
     rows = [["--help", "", on_command_line(["--help"])]]
     with tempfile.TemporaryDirectory() as scratch, silenced():
-        for command, size, options in calls(Path(scratch)):
-            if not names or command in names:
+        for command, size, options in calls(Path(scratch), 10 if asked.shrunk else 10_000):
+            if (not names or command in names) and not (asked.shrunk and command in timed):
+                timed.add(command)
                 only_python = command == "load_results"
                 shell = None if only_python else on_command_line(arguments(command, options()))
                 rows.append([command, size, shell, in_python(command, options())])

@@ -42,10 +42,10 @@ def rate(puzzles: Puzzles, index: np.ndarray) -> int:
     return round(len(index) / seconds)
 
 
-def generating() -> list[dict[str, object]]:
+def generating(tasks: list[str]) -> list[dict[str, object]]:
     """Symbols and drawing together, once the atlas exists."""
     rows: list[dict[str, object]] = []
-    for name in registry().tasks.offers:
+    for name in tasks:
         if len(registry().tasks.find(name).info.configurations) == 1:
             training_split(name).take(np.arange(1), CPU)
             rows.append({"task": name, "puzzles/s": rate(training_split(name), np.arange(PUZZLES))})
@@ -87,8 +87,12 @@ def importing(count: int) -> dict[str, object]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--files", type=int, nargs="*", default=[5_000], help="archive sizes")
-    sizes = parser.parse_args().files
+    parser.add_argument("--shrunk", action="store_true", help="only see that the script works")
+    asked = parser.parse_args()
+    sizes, tasks = asked.files, list(registry().tasks.offers)
+    if asked.shrunk:
+        sizes, tasks, PUZZLES = [10], tasks[-1:], BATCH
     print(hardware(CPU))
     # First, because a child's peak memory is never reported as less than its parent's.
     print(tabulate([importing(count) for count in sizes], headers="keys"), end="\n\n")
-    print(tabulate(generating(), headers="keys"))
+    print(tabulate(generating(tasks), headers="keys"))

@@ -8,7 +8,7 @@ import multiprocessing
 import resource
 import sys
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -98,10 +98,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=SECTIONS, help=", ".join(SECTIONS))
     parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--shrunk", action="store_true", help="only see that the script works")
     asked = parser.parse_args()
     print(devices.hardware(devices.choose("cpu")))
     # A new process for each, because peak memory never falls.
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         for name in asked.sections:
-            rows = [pool.apply(measure, (case, asked.seconds)) for case in SECTIONS[name]]
+            cases, seconds = SECTIONS[name], asked.seconds
+            if asked.shrunk:
+                cases, seconds = [replace(cases[-1], preset="quick", batch=2)], 0
+            rows = [pool.apply(measure, (case, seconds)) for case in cases]
             print(tabulate(rows, headers="keys"), end="\n\n", flush=True)
