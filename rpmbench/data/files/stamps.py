@@ -14,7 +14,8 @@ from .sources import CHECKSUMMED_TARS, may_hold_puzzles, reading, walk
 
 NPZ_TAIL = 1024  # bytes, which hold the zip directory, and so a checksum of every array
 TAR_ENDS = 2**20
-SAMPLED = 1_000  # files. Each takes a `stat`, which on a cluster is a call to a server.
+# Each file that is checked takes a `stat`, which on a cluster is a call to a server.
+CHECKED_WHOLE, SAMPLED = 200_000, 10_000  # files: any RAVEN dataset, and a sample of a larger one
 UNCHANGED = (
     "{source} has the same {count:,} names as before, and a sample of {sampled:,} files is "
     "unchanged. If you have overwritten files in place, run `rpmbench data import` first: it "
@@ -25,14 +26,14 @@ UNCHANGED = (
 def stamp(source: Path, memos: Path, thorough: bool) -> str:
     """A hash of the content of `source`, remembered in `memos` until it is seen to change.
 
-    That takes every name, every folder's times, and the sizes and times of a sample of the files.
-    Only a `thorough` look sees that one of the other files was overwritten where it lay.
+    That takes every name, every folder's times, and the files' sizes and times. Of a huge folder,
+    only a `thorough` look checks more than a sample of the files.
     """
     with reading(source):
         files = list(walk(source)) if source.is_dir() else [str(source)]
         glimpse = memos / _glimpse(source, files)
         if not thorough and (known := _recall(glimpse)):
-            if len(files) > SAMPLED:
+            if len(files) > CHECKED_WHOLE:
                 say(UNCHANGED.format(source=source, count=len(files), sampled=SAMPLED))
             return known
         waiting = "Another run is looking at the same files. Waiting for it."
@@ -66,7 +67,7 @@ def _glimpse(source: Path, files: list[str]) -> str:
     names = hashlib.sha256(os.fsencode("\0".join(files))).hexdigest()
     # A folder's times change when a file in it is replaced by another of the same name.
     folders = {file.rpartition(os.sep)[0] for file in files} if source.is_dir() else ()
-    sample = random.Random(0).sample(files, min(len(files), SAMPLED))
+    sample = files if len(files) <= CHECKED_WHOLE else random.Random(0).sample(files, SAMPLED)
     return digest(names, _status([*sorted(folders), *sample]))
 
 

@@ -101,6 +101,7 @@ def test_a_cache_from_before_is_kept_only_if_it_missed_nothing(folder, missed, c
 
 def test_a_large_folder_is_only_sampled_and_the_run_says_so(folder, monkeypatch, capsys):
     monkeypatch.setattr(stamps, "SAMPLED", 3, raising=False)
+    monkeypatch.setattr(stamps, "CHECKED_WHOLE", 3, raising=False)
     clean, seen, stat = fingerprint(folder), [], os.stat
     with monkeypatch.context() as patch:
         patch.setattr(os, "stat", lambda path, **rest: seen.append(str(path)) or stat(path, **rest))
