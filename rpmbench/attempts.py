@@ -16,7 +16,7 @@ from .job import Job
 from .probe import Probe, misfit
 from .progress import say
 from .result import Result
-from .signature import Signature, differences
+from .signature import Signature, differences, repeatable
 from .store import Store, attempt_id
 from .training import Checkpoints, State
 
@@ -71,16 +71,16 @@ def claim(job: Job, store: Store, force: bool, held: ExitStack) -> Result | str:
 class ProbedCheckpoints(Checkpoints):
     """Each also holds what shows, later, whether the same solver is continuing it."""
 
-    def __init__(self, store: Store, id: str, job: Job, images: Tensor) -> None:
+    def __init__(self, store: Store, id: str, job: Job) -> None:
         super().__init__(store.workspace(id).folder)
-        self._job, self._images = job, images
-        self.signature = job.repeatable_signature()
+        self._job = job
+        self.signature = repeatable(job.signature(job.probe_images), job.sign(job.probe_images))
         self.precisions: list[str] = [job.learner.precision] if job.experiment.recipe.steps else []
 
     def save(self, step: int, state: State) -> None:
         notes: State = {"precisions": self.precisions, "signature": self.signature}
         if not self._job.experiment.is_built_in:
-            notes["probe"] = asdict(Probe.of(self._job.learner.model, self._images))
+            notes["probe"] = asdict(Probe.of(self._job.learner.model, self._job.probe_images))
         super().save(step, state | notes)
 
     def latest(self) -> State | None:
@@ -103,7 +103,7 @@ def _mismatch(
         learner.to(job.device).model, job.device
     ):
         return mismatch
-    parts = differences(signature, job.signature)
+    parts = differences(signature, job.signature(probe.images))
     return f"its training would start with other values of the {parts[0]}" if parts else None
 
 

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -10,16 +10,16 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from . import devices
-from .data import Dataset, open_dataset
+from . import devices, probe
+from .data import Batch, Dataset, open_dataset
 from .errors import UserError, check_range
 from .experiment import Experiment
-from .identity import digest
+from .identity import digest, is_ours
 from .interfaces import SPLITS, SUPERVISIONS, PathLike, Supervision
 from .progress import say
 from .result import Result
 from .settings import assignments, flatten
-from .signature import Signature, differences, signature_of
+from .signature import Signature, signature_of
 from .start import Start
 from .store import Store
 from .training import Learner
@@ -39,6 +39,7 @@ class Job:
     code: str  # these three are read now, as the files may be edited during the run
     model_code: str
     user_files: dict[Path, bytes]
+    _signature: Signature = field(default_factory=dict)
 
     @classmethod
     def prepare(
@@ -114,20 +115,39 @@ class Job:
         return max(self.experiment.needs.supervision, inherited, key=SUPERVISIONS.index)
 
     @cached_property
-    def signature(self) -> Signature:
+    def probe_images(self) -> torch.Tensor:
+        val = self.dataset.splits["val"]
+        return val.take(val.sample(probe.PUZZLES), self.device).images
+
+    def signature(self, probe_images: torch.Tensor) -> Signature:
+        """It is worked out once. The images may be a stored copy of `self.probe_images`."""
+        if not self._signature:
+            self._signature.update(self.sign(probe_images))
+        return self._signature
+
+    def sign(self, probe_images: torch.Tensor) -> Signature:
         """With seed 0 whatever its own is, so that the seeds of an experiment can be compared."""
-        return {} if self.experiment.is_built_in else self._sign()
+        if self.experiment.is_built_in:
+            return {}
+        learner, trains = self.experiment.build(0), self.experiment.recipe.steps > 0
+        return signature_of(learner.to(self.device), self._first_batch(probe_images), trains)
 
-    def repeatable_signature(self) -> Signature:
-        """Without the parts that a solver draws from a generator which it does not let us seed."""
-        unsteady = differences(self.signature, self._sign()) if self.signature else []
-        return {part: value for part, value in self.signature.items() if part not in unsteady}
-
-    def _sign(self) -> Signature:
-        recipe, puzzles = self.experiment.recipe, self.dataset.splits["train"]
-        first = np.arange(min(recipe.batch, recipe.micro_batch)) % len(puzzles)
-        learner = self.experiment.build(0).to(self.device)
-        return signature_of(learner, puzzles.take(first, self.device), trains=recipe.steps > 0)
+    def _first_batch(self, images: torch.Tensor) -> Batch:
+        """Drawing puzzles takes seconds to start, so these images stand in where they can."""
+        experiment, puzzles = self.experiment, self.dataset.splits["train"]
+        places = np.arange(min(experiment.recipe.batch, experiment.recipe.micro_batch))
+        own_task = not all(map(is_ours, experiment.task.modules))  # whose drawing is on trial too
+        if own_task or experiment.needs.supervision == "attributes":
+            return puzzles.take(places % len(puzzles), self.device)
+        classes, rules = puzzles.classes(places % len(puzzles)), experiment.task.info.rules
+        shape = (len(rules.slots), len(rules.factors)) if rules else (0, 0)
+        return Batch(
+            images=images[torch.as_tensor(places % len(images))],
+            answer=torch.as_tensor(places % 8),
+            rules=torch.as_tensor(classes[:, 1:]).reshape(len(places), *shape),
+            configuration=torch.as_tensor(classes[:, 0]),
+            number=torch.as_tensor(places),
+        ).map(lambda tensor: tensor.to(self.device))
 
     def announce(self, id: str) -> None:
         experiment, learner, device = self.experiment, self.learner, self.device

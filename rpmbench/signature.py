@@ -54,6 +54,11 @@ def differences(then: Signature, now: Signature) -> list[str]:
     ]
 
 
+def repeatable(first: Signature, second: Signature) -> Signature:
+    """Without the parts that a solver draws from a generator which cannot be seeded."""
+    return {part: first[part] for part in first if part not in differences(first, second)}
+
+
 def _sketch(tensors: Iterable[Tensor]) -> list[float]:
     """The length of their values as one vector, and its direction along two fixed others."""
     totals, start = torch.zeros(3, dtype=torch.float64), 1

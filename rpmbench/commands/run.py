@@ -72,7 +72,7 @@ def run(
         )
         job.learner.precision = exactness
         if ranks.size() > 1:
-            _ = job.signature  # on every rank together, as a loss may wait for the others
+            job.signature(job.probe_images)  # on every rank, as a loss may wait for the others
         with ExitStack() as held:
             outcome = ranks.on_first(lambda: _begin(job, results, force, held))
             if isinstance(outcome, str):
@@ -103,7 +103,6 @@ def _train(job: Job, id: str, results: Store, began: float) -> tuple[Result, dic
     appetites = [(stage.steps, stage.puzzles) for stage in stages]
     feed = Feeds(appetites, dataset.splits["train"], task.info, plan, job.seed, device)
     subset = validation_subset(dataset.splits["val"], device)
-    probed = dataset.splits["val"].take(dataset.splits["val"].sample(probe.PUZZLES), device).images
 
     def trained_on() -> torch.Tensor:
         return torch.cat([feed.trained_on(), *([start.trained_on] if start else [])]).unique()
@@ -115,7 +114,7 @@ def _train(job: Job, id: str, results: Store, began: float) -> tuple[Result, dic
         return float(correct.mean())
 
     loop = Loop(learner, stages, feed, validate, _logger(id, results, workspace))
-    checkpoints = ProbedCheckpoints(results, id, job, probed)
+    checkpoints = ProbedCheckpoints(results, id, job)
     try:
         history = loop.train(checkpoints)
     except DivergedError:
@@ -164,7 +163,7 @@ def _train(job: Job, id: str, results: Store, began: float) -> tuple[Result, dic
     groups["test"].attrs["pixels"] = learner.model.pixels
     groups |= val_groups | {"curves": records.curves(history)}
     groups["model"] = records.model(learner, seen)
-    groups["probe"] = probe.Probe.of(learner.model, probed).group()
+    groups["probe"] = probe.Probe.of(learner.model, job.probe_images).group()
     if job.user_files:
         groups[sources.GROUP] = sources.source_group(job.user_files)
     return result, groups
