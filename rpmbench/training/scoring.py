@@ -12,14 +12,13 @@ from torch import Tensor
 
 from .. import ranks
 from ..data import Batch, Index, Puzzles
-from ..devices import full_precision
+from ..devices import full_precision, workload
 from ..errors import DivergedError
 from ..progress import bar
 from ..seeding import seeded
 from .learner import Learner
 
 VALIDATION_PUZZLES = 1_000  # the fixed subset on which the weights are chosen
-TAKEN_AT_ONCE = 2_048
 SCORED_AT_ONCE = 64
 GATHERED_AT_ONCE = 8  # batches, between waits for the device
 
@@ -38,7 +37,7 @@ def credit(scores: Tensor, answer: Tensor) -> Tensor:
 def batches(puzzles: Puzzles, index: Index, device: torch.device) -> Iterator[Batch]:
     """This rank's share of them."""
     index = np.array_split(index, ranks.size())[ranks.rank()]
-    at_once = max(SCORED_AT_ONCE, TAKEN_AT_ONCE * 80**2 // puzzles.pixels**2)
+    at_once = SCORED_AT_ONCE * max(1, workload(device) // (SCORED_AT_ONCE * 16 * puzzles.pixels**2))
     for start in range(0, len(index), at_once):
         yield from puzzles.take(index[start : start + at_once], device).split(SCORED_AT_ONCE)
 
