@@ -20,7 +20,7 @@ from typing import Any
 from tabulate import tabulate
 
 import rpmbench
-from rpmbench.progress import silenced
+from rpmbench.console import silenced
 
 TINY = {"task.train": 64, "task.val": 16, "task.test": 16}
 SOLVER = f"{Path(__file__).parents[1]}/examples/my_solver.py:RowNet"
@@ -59,7 +59,7 @@ def calls(folder: Path, most: int) -> Iterator[Call]:
         ).id
 
     small = {"set": TINY}
-    one, other = (train("dio", "world", seed=seed, **small) for seed in (0, 1))
+    first, other = (train("dio", "world", seed=seed, **small) for seed in (0, 1))
     big, bigger = (
         train("dio", "world", seed=seed, set={**TINY, "task.test": min(2_000, most)})
         for seed in (0, 1)
@@ -84,19 +84,19 @@ def calls(folder: Path, most: int) -> Iterator[Call]:
         "1,000 runs, 20 tasks",
         lambda: {"store": stores["1,000 runs"], "out": fresh(".html")},
     )
-    yield "compare", "16 puzzles", lambda: {"a": one, "b": other, "store": store}
+    yield "compare", "16 puzzles", lambda: {"a": first, "b": other, "store": store}
     yield "compare", "2,000 puzzles", lambda: {"a": big, "b": bigger, "store": store}
     for steps in (1, 100):
         own = {"solver": "dio", "task": "raven-fair-ud", "steps": min(steps, most), **small}
         yield "run", f"{steps} steps", lambda own=own: {**own, "store": fresh()}
-    for size, run in (("16 puzzles", one), ("2,000 puzzles", big)):
+    for size, run in (("16 puzzles", first), ("2,000 puzzles", big)):
         yield "eval", size, lambda run=run: {"run": run, "task": "raven-ud", "store": copied()}
         yield (
             "generate",
             size,
             lambda run=run: {"run": run, "out": fresh(".png"), "store": copied()},
         )
-    yield "heatmap", "60 puzzles", lambda: {"run": one, "out": fresh(".png"), "store": copied()}
+    yield "heatmap", "60 puzzles", lambda: {"run": first, "out": fresh(".png"), "store": copied()}
     yield "explain", "1 puzzle", lambda: {"run": symbolic, "out": fresh(".png"), "store": store}
     yield "check", "a 20-line module", lambda: {"solver": SOLVER}
     yield "check", "mrnet", lambda: {"solver": "mrnet"}
@@ -129,7 +129,7 @@ def arguments(command: str, options: dict[str, Any]) -> list[str]:
     words = command.split() + [options[key] for key in positional if key in options]
     for key, value in options.items():
         if key == "set":
-            words += [f"--set={name}={one}" for name, one in value.items()]
+            words += [f"--set={name}={setting}" for name, setting in value.items()]
         elif key not in positional:
             words.append(f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}"))
     return words

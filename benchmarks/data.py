@@ -15,9 +15,9 @@ import torch
 from tabulate import tabulate
 
 import rpmbench
-from rpmbench.data import Puzzles, open_dataset
-from rpmbench.devices import hardware
-from rpmbench.registry import registry
+from rpmbench.data import Puzzles, open_splits
+from rpmbench.discovery.registry import registry
+from rpmbench.runtime.devices import hardware
 
 CPU = torch.device("cpu")
 BATCH, PUZZLES, PIXELS = 32, 4_096, 80
@@ -27,7 +27,7 @@ FILES_TASK = "pgm-extrapolation"
 def training_split(name: str, data: Path | None = None) -> Puzzles:
     task = registry().tasks.find(name)
     settings = task.settings.whole() if data else task.settings
-    return open_dataset(task, settings, data, PIXELS, ["train"]).splits["train"]
+    return open_splits(task, settings, data, PIXELS, ["train"])["train"]
 
 
 def rate(puzzles: Puzzles, index: np.ndarray) -> int:

@@ -20,12 +20,12 @@ import xarray as xr
 from tabulate import tabulate
 
 import rpmbench
-from rpmbench import devices
-from rpmbench.data import open_dataset
-from rpmbench.experiment import Experiment
-from rpmbench.progress import silenced
-from rpmbench.registry import registry
-from rpmbench.training import Descent
+from rpmbench.console import silenced
+from rpmbench.data import open_splits
+from rpmbench.discovery.registry import registry
+from rpmbench.engine.experiment import Experiment
+from rpmbench.runtime import devices
+from rpmbench.training import GradientStage
 
 BASELINES = ("scl", "rel-base", "mrnet", "predrnet", "wren", "copinet", "blind", "svae-cmrb")
 OBJECTIVES = ("choice", "diego", "brando", "world")
@@ -155,17 +155,17 @@ class Parts:
             yield {"run": name, "step": step, "seconds": seconds, "validation %": 100 * accuracy}
         yield {"run": f"{name}, whole call", "seconds": run.seconds, "test %": 100 * run.accuracy}
 
-    def _steps(self, solver: str, objective: str, replayed: bool) -> tuple[float, Descent]:
+    def _steps(self, solver: str, objective: str, replayed: bool) -> tuple[float, GradientStage]:
         """The milliseconds that a step of `quick` takes in the last stage of gradient descent."""
         device, count = torch.device("cuda"), 1 if self.shrunk else 20
         experiment = Experiment.named(solver, objective, "i-raven", "quick", "own")
-        learner = experiment.build(0).to(device)
-        learner.precision = devices.precision("auto", device)
-        stages = experiment.solver.stages(learner, experiment.recipe)
-        *_, stage = (stage for stage in stages if isinstance(stage, Descent))
+        trainable = experiment.build(0).to(device)
+        trainable.precision = devices.precision("auto", device)
+        stages = experiment.solver.stages(trainable, experiment.recipe)
+        *_, stage = (stage for stage in stages if isinstance(stage, GradientStage))
         stage.replay = stage.replay if replayed else None
-        task, pixels = experiment.task, learner.model.pixels
-        puzzles = open_dataset(task, task.settings, None, pixels, ["train"], True).splits["train"]
+        task, pixels = experiment.task, trainable.model.pixels
+        puzzles = open_splits(task, task.settings, None, pixels, ["train"], True)["train"]
         size = 2 if self.shrunk else experiment.recipe.batch
         batches = puzzles.take(np.arange(8 * size), device).split(size)
         for index, batch in enumerate(batches):

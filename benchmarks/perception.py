@@ -11,7 +11,7 @@ from tabulate import tabulate
 
 import rpmbench
 from rpmbench.data.generated import Generated
-from rpmbench.registry import registry
+from rpmbench.discovery.registry import registry
 
 
 def measure(model: torch.nn.Module, name: str, split: str, count: int) -> dict[str, object]:

@@ -14,10 +14,10 @@ import numpy as np
 import torch
 from tabulate import tabulate
 
-from rpmbench import devices
-from rpmbench.allocator import keeping_freed_memory
-from rpmbench.data import open_dataset
-from rpmbench.experiment import Experiment
+from rpmbench.data import open_splits
+from rpmbench.engine.experiment import Experiment
+from rpmbench.runtime import devices
+from rpmbench.runtime.allocator import keeping_freed_memory
 
 OBJECTIVES = ("choice", "brando", "world", "diego")
 BASELINES = ("scl", "rel-base", "mrnet", "predrnet", "wren", "copinet")
@@ -44,17 +44,17 @@ def measure(case: Case, seconds: float) -> dict[str, object]:
     cpu = devices.choose("cpu")
     experiment = Experiment.named(case.solver, case.objective, "i-raven-3x3", case.preset, "own")
     experiment = experiment.with_settings({"train.micro_batch": case.batch, **case.changes})
-    learner = experiment.build(seed=0)
-    learner.precision = devices.precision(case.precision, cpu)
-    stage = experiment.solver.stages(learner, experiment.recipe)[-1]  # the dearer phase
-    dataset = open_dataset(experiment.task, experiment.task.settings, None, learner.model.pixels)
-    batch = dataset.splits["val"].take(np.arange(case.batch), cpu)
+    trainable = experiment.build(seed=0)
+    trainable.precision = devices.precision(case.precision, cpu)
+    stage = experiment.solver.stages(trainable, experiment.recipe)[-1]  # the dearer phase
+    dataset = open_splits(experiment.task, experiment.task.settings, None, trainable.model.pixels)
+    batch = dataset["val"].take(np.arange(case.batch), cpu)
 
     def step(index: int) -> float:
         began = time.perf_counter()
         if case.draws:
             with torch.no_grad():
-                learner.eval().artist().draw(batch.panels[:, :8], 1, None)
+                trainable.eval().artist().draw(batch.panels[:, :8], 1, None)
         else:
             stage.step(batch, index)
         return time.perf_counter() - began
@@ -68,7 +68,7 @@ def measure(case: Case, seconds: float) -> dict[str, object]:
     return {
         "what": f"{case.solver} {case.objective} {case.preset} {changes}{' draws' * case.draws}",
         "batch": case.batch,
-        "precision": learner.precision,
+        "precision": trainable.precision,
         "ms a step": round(1e3 * mean),
         "puzzles/s": round(case.batch / mean, 1),
         "step MB": round(peak_megabytes() - before),
@@ -79,18 +79,19 @@ def measure(case: Case, seconds: float) -> dict[str, object]:
 SECTIONS = {
     # At the shape of the authors' code.
     "dio": [
-        Case("dio", "choice", "paper", 16, one, {"solver.slots": 2}) for one in ("fp32", "auto")
+        Case("dio", "choice", "paper", 16, precision, {"solver.slots": 2})
+        for precision in ("fp32", "auto")
     ],
     "objectives": [
-        *(Case("dio", one, "quick", 32) for one in OBJECTIVES),
-        *(Case("dio", one, "paper", 4) for one in OBJECTIVES),
+        *(Case("dio", objective, "quick", 32) for objective in OBJECTIVES),
+        *(Case("dio", objective, "paper", 4) for objective in OBJECTIVES),
     ],
     "codes": [
         Case("dio", "world", "paper", 2, changes={"world.rivals": "all"}),
         Case("dio", "world", "paper", 4, draws=True),
     ],
     "baselines": [
-        Case(one, "choice", "paper", 16, how) for one in BASELINES for how in ("fp32", "auto")
+        Case(solver, "choice", "paper", 16, how) for solver in BASELINES for how in ("fp32", "auto")
     ],
 }
 

@@ -1,8 +1,8 @@
 """Train and score any solver, with any objective, on Raven's Progressive Matrices."""
 
-from .errors import UserError
-from .hooks import hookimpl
-from .interfaces import (
+from .api.hooks import hookimpl
+from .api.limits import Count, Few, Many, Width
+from .api.plugin import (
     Amount,
     Augmentation,
     Needs,
@@ -19,8 +19,8 @@ from .interfaces import (
     TaskInfo,
     TaskSettings,
 )
-from .limits import Count, Few, Many, Width
-from .result import Result
+from .errors import UserError
+from .store.summaries import Result
 lazy from .commands.audit import data_audit
 lazy from .commands.check import check
 lazy from .commands.compare import compare
@@ -35,8 +35,8 @@ lazy from .commands.run import run
 lazy from .commands.runs import runs
 lazy from .commands.sweep import sweep
 lazy from .commands.table import table
+lazy from .engine.stored_run import load_solver
 lazy from .reporting.labelled import load_results
-lazy from .trained import load_solver
 
 # Without `eval` and `list`, which a star import would put over Python's own.
 __all__ = [

@@ -159,7 +159,7 @@ def run(as_json: bool, **options: Any) -> None:
 @JSON
 def sweep(as_json: bool, **options: Any) -> None:
     """Run every combination of some options, from flags or a TOML FILE."""
-    options["set"] = {key: [[one] for one in values] for key, values in options["set"].items()}
+    options["set"] = {key: [[value] for value in values] for key, values in options["set"].items()}
     done = rpmbench.sweep(**_given(options))
     if as_json:
         _show(done, as_json)

@@ -18,8 +18,8 @@ class DivergedError(UserError):
 def unknown(kind: str, name: object, known: Iterable[str]) -> UserError:
     """The error for a name that is not among `known`, with the nearest that is."""
     known = sorted(known)
-    folded = {one.lower(): one for one in known}
-    nearest = [folded[one] for one in difflib.get_close_matches(str(name).lower(), folded, n=1)]
+    folded = {option.lower(): option for option in known}
+    nearest = [folded[match] for match in difflib.get_close_matches(str(name).lower(), folded, n=1)]
     listed = ", ".join([*known[:60], "…"] if len(known) > 60 else known)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Known: {listed or 'none'}."
     return UserError(f"Unknown {kind} {name!r}. {hint}")

@@ -55,9 +55,9 @@ def alternatives(owners: Owners, key: str, given: Any) -> list[Any]:
     elif (
         isinstance(given, list | tuple)
         and given
-        and all(isinstance(one, list | tuple) for one in given)
+        and all(isinstance(item, list | tuple) for item in given)
     ):
-        values = [_flat(one) for one in given]
+        values = [_flat(item) for item in given]
     else:
         values = [_flat(given)]
     if not values:

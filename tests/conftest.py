@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 
 import rpmbench
-from rpmbench.registry import registry
+from rpmbench.discovery.registry import registry
 from tests.toys import Linear, Shrink
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)

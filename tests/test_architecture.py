@@ -52,8 +52,8 @@ def test_every_package_goes_into_the_wheel():
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [
-        (["--help"], "rpmbench.registry"),
-        (["table", "--store", "."], "rpmbench.registry"),
+        (["--help"], "rpmbench.discovery.registry"),
+        (["table", "--store", "."], "rpmbench.discovery.registry"),
         (["list", "dio"], "pydantic"),
     ],
 )

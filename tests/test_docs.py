@@ -37,7 +37,7 @@ def test_every_command_parses():
 
 def anchors(page):
     headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.M)
-    return {re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings}
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

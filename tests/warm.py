@@ -4,7 +4,7 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from rpmbench.progress import silenced
+from rpmbench.console import silenced
 from tests.rpmbench.commands.test_run import run
 
 torch.set_num_threads(1)  # a pool of threads would not survive the fork

@@ -33,7 +33,7 @@ class DiegoModule(Verifier):
         _, hit, present = self._match_answer(seen)
         accuracy = torch.where(present, hit.float(), torch.nan).unbind(1)
         return {
-            f"rule_accuracy_{slot}": one for slot, one in zip(self.slots, accuracy, strict=True)
+            f"rule_accuracy_{slot}": share for slot, share in zip(self.slots, accuracy, strict=True)
         }
 
     def accepts(self, reading: Reading, rules: Tensor) -> Tensor:

@@ -55,7 +55,7 @@ class Contest(nn.Module):
             place = torch.randint(count, (len(answer), 1, 1), device=answer.device)
             here = (torch.arange(count, device=answer.device) == place)[..., None]
             options = torch.where(here, options, answer[:, None])
-            numbers, bias = (one.take_along_dim(place, dim=2) for one in (numbers, bias))
+            numbers, bias = (tensor.take_along_dim(place, dim=2) for tensor in (numbers, bias))
         score = partial(_token_scores if apart else _panel_scores, network)
         scores = self._in_chunks(score, network.disturb(tokens), network.disturb(options))
         return Outcome(numbers, scores / self._temperature + bias)

@@ -32,7 +32,7 @@ class Mender(nn.Module):
     def loss(self, codebook: Codebook, outcome: Outcome) -> Tensor:
         with torch.no_grad():
             numbers, logits = (
-                one.repeat(SAMPLES, 1, 1) for one in (outcome.numbers, outcome.logits)
+                tensor.repeat(SAMPLES, 1, 1) for tensor in (outcome.numbers, outcome.logits)
             )
             logits[:, 0] -= HANDICAP
             winners = gumbel_max(logits, 1, torch.rand_like(logits))

@@ -10,11 +10,11 @@ import torch
 from numpy.typing import NDArray
 from tabulate import tabulate
 
-from ..data import Dataset, Puzzles, blind_vote, hash_images, open_dataset
+from ..api.limits import MOST_LISTED
+from ..api.plugin import PathLike
+from ..data import Puzzles, Splits, blind_vote, hash_images, open_splits
+from ..discovery.registry import registry
 from ..errors import check_range
-from ..interfaces import PathLike
-from ..limits import MOST_LISTED
-from ..registry import registry
 from ..reporting.measures import wilson
 from ..settings import override
 from ..training import credit, watched_batches
@@ -90,8 +90,8 @@ def data_audit(
     other = _open(other_task or task, other_data, {}) if other_task or other_data else None
     ours, theirs = _survey(dataset, count), _survey(other, count) if other else {}
     shared = {
-        f"{one} and {two}": int(np.isin(ours[two][1], ours[one][1]).sum())
-        for one, two in combinations(ours, 2)
+        f"{first} and {second}": int(np.isin(ours[second][1], ours[first][1]).sum())
+        for first, second in combinations(ours, 2)
     }
     for name, (_, known) in theirs.items():
         for split, (_, keys) in ours.items():
@@ -102,19 +102,19 @@ def data_audit(
     return Audit(f"{task}: {dataset.describe()}", splits, shared, about, sampled)
 
 
-def _open(task: str, data: PathLike | None, changes: Mapping[str, Any]) -> Dataset:
+def _open(task: str, data: PathLike | None, changes: Mapping[str, Any]) -> Splits:
     plugin = registry().tasks.find(task)
     defaults = plugin.settings if data is None else plugin.settings.whole()
-    return open_dataset(plugin, override({"task": defaults}, changes)["task"], data, PIXELS)
+    return open_splits(plugin, override({"task": defaults}, changes)["task"], data, PIXELS)
 
 
-def _survey(dataset: Dataset, count: int | None) -> Survey:
+def _survey(dataset: Splits, count: int | None) -> Survey:
     most = count or (GENERATED if dataset.source == "generated" else None)
-    return {name: _look(one, most or len(one)) for name, one in dataset.splits.items()}
+    return {name: _look(puzzles, most or len(puzzles)) for name, puzzles in dataset.items()}
 
 
-def _left_any(dataset: Dataset, survey: Survey) -> bool:
-    return any(survey[name][0].n < len(one) for name, one in dataset.splits.items())
+def _left_any(dataset: Splits, survey: Survey) -> bool:
+    return any(survey[name][0].n < len(puzzles) for name, puzzles in dataset.items())
 
 
 def _look(puzzles: Puzzles, count: int) -> tuple[SplitAudit, Keys]:

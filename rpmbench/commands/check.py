@@ -10,16 +10,17 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from .. import devices, records
-from ..allocator import keeping_freed_memory
-from ..data import open_dataset
+from ..api.plugin import PHASES, Objective
+from ..data import open_splits
+from ..discovery.registry import registry
+from ..engine.experiment import Experiment
+from ..engine.probe import close, depends_on_batch, seeded_scores
 from ..errors import UserError
-from ..experiment import Experiment
-from ..interfaces import PHASES, Objective
-from ..probe import close, depends_on_batch, seeded_scores
-from ..registry import registry
-from ..seeding import seeded
-from ..training import Learner, credit
+from ..runtime import devices
+from ..runtime.allocator import keeping_freed_memory
+from ..runtime.seeding import seeded
+from ..store import records
+from ..training import ModelWithObjectives, credit
 
 PUZZLES = 8
 BUDGETS = (40, 160, 640)  # steps in which to learn them by heart, tried in turn
@@ -38,10 +39,10 @@ class Finding:
 class Findings(list[Finding]):
     @property
     def passed(self) -> bool:
-        return all(one.verdict != "FAILED" for one in self)
+        return all(finding.verdict != "FAILED" for finding in self)
 
     def __repr__(self) -> str:
-        lines = (f"{one.verdict:<8}{one.check:<22}{one.detail}" for one in self)
+        lines = (f"{finding.verdict:<8}{finding.check:<22}{finding.detail}" for finding in self)
         return "\n".join(fill(line, 100, subsequent_indent=" " * 30) for line in lines)
 
 
@@ -74,11 +75,11 @@ def check(
 class Exam:
     def __init__(self, experiment: Experiment, device: torch.device) -> None:
         self.experiment, self.device = experiment, device
-        self.learner = experiment.build(0).to(device)
+        self.trainable = experiment.build(0).to(device)
         objects = experiment.needs.supervision == "attributes"
-        settings, pixels = experiment.settings["task"], self.learner.model.pixels
-        data = open_dataset(experiment.task, settings, None, pixels, ["train"], objects)
-        self.batch = data.splits["train"].take(np.arange(PUZZLES), device)
+        settings, pixels = experiment.settings["task"], self.trainable.model.pixels
+        data = open_splits(experiment.task, settings, None, pixels, ["train"], objects)
+        self.batch = data["train"].take(np.arange(PUZZLES), device)
         self.reached: dict[str, bool] = {}  # for each weight with a gradient, whether it was finite
 
     def tests(self) -> Iterator[tuple[str, Callable[[], Outcome]]]:
@@ -96,15 +97,15 @@ class Exam:
         }.items()
         for objective in registry().objectives:
             if not (objective.empty or objective.verifies_with):
-                yield f"with {objective.name}", lambda one=objective: self.supports(one)  # type: ignore[misc]
+                yield f"with {objective.name}", lambda objective=objective: self.supports(objective)  # type: ignore[misc]
 
     def shapes(self) -> Outcome:
         for size in (PUZZLES, 1):
             with torch.no_grad():
-                scores = self.learner.eval().assess(self.batch[:size])[0]
+                scores = self.trainable.eval().assess(self.batch[:size])[0]
             if not (scores.is_floating_point() and scores.amax(1).isfinite().all()):
                 return "FAILED", "The scores must be floats, and finite or -inf."
-        pixels = self.learner.model.pixels
+        pixels = self.trainable.model.pixels
         return "ok", f"[B, 16, {pixels}, {pixels}] to [B, 8]"
 
     def overfits(self) -> Outcome:
@@ -120,18 +121,19 @@ class Exam:
             return "FAILED", f"NaN or infinite in {_some(broken)}."
         if not self.reached:
             return "FAILED", "No weight gets one."
-        weights = self.learner.model.named_parameters()
+        weights = self.trainable.model.named_parameters()
         if idle := [
-            name for name, one in weights if one.requires_grad and name not in self.reached
+            name for name, weight in weights if weight.requires_grad and name not in self.reached
         ]:
             return "note", f"None reaches {_some(idle)}."
         return "ok", "Every weight gets one."
 
     def deterministic(self) -> Outcome:
-        before = {name: one.clone() for name, one in self.learner.state_dict().items()}
+        before = {name: tensor.clone() for name, tensor in self.trainable.state_dict().items()}
         same = torch.equal(self._scores(), self._scores())
         kept = all(
-            torch.equal(before[name], one) for name, one in self.learner.state_dict().items()
+            torch.equal(before[name], tensor)
+            for name, tensor in self.trainable.state_dict().items()
         )
         if same and kept and self._is_random():
             return "note", "It draws random numbers as it scores. They are seeded."
@@ -141,7 +143,7 @@ class Exam:
         )
 
     def independent(self) -> Outcome:
-        holds = not depends_on_batch(self.learner.model, self.batch.images)
+        holds = not depends_on_batch(self.trainable.model, self.batch.images)
         if holds and not self._is_random():  # alone, a puzzle would get other random numbers
             alone = torch.cat([self._scores(images[None]) for images in self.batch.images])
             holds = close(alone, self._scores())
@@ -154,10 +156,10 @@ class Exam:
         return self._same(moved, self._scores()[:, order], "A score depends on its option's place.")
 
     def reloads(self) -> Outcome:
-        expected, saved = self._scores(), safetensors.torch.load(records.pack(self.learner))
+        expected, saved = self._scores(), safetensors.torch.load(records.pack(self.trainable))
         again = self.experiment.build(1)
         again.load_state_dict(saved)
-        same = close(self._scores(learner=again.to(self.device)), expected)
+        same = close(self._scores(trainable=again.to(self.device)), expected)
         return _verdict(same, "Something that it needs is not in its state_dict().")
 
     def compares_options(self) -> Outcome:
@@ -185,35 +187,36 @@ class Exam:
             experiment = self.experiment.with_objective(objective)
         except UserError as refusal:
             return "note", f"Not supported. {refusal}"
-        learner = experiment.build(0).to(self.device)
+        trainable = experiment.build(0).to(self.device)
         for phase in PHASES:
-            terms = learner(self.batch, phase)
+            terms = trainable(self.batch, phase)
             if broken := [name for name, term in terms.items() if not term.isfinite()]:
                 return "FAILED", f"The loss is not finite: {_some(broken)}."
         own = [term for name, term in terms.items() if name != "choice" and term.requires_grad]
         if own:
             torch.stack(own).sum().backward()
             if not any(
-                one.grad is not None and one.grad.any() for one in learner.model.parameters()
+                weight.grad is not None and weight.grad.any()
+                for weight in trainable.model.parameters()
             ):
                 return "FAILED", "Its gradient does not reach the solver."
         with torch.no_grad():
-            tokens = learner.eval().network.encode(self.batch.panels)[0]
+            tokens = trainable.eval().network.encode(self.batch.panels)[0]
             more = torch.cat([tokens[:, 8:], tokens[:, :2]], dim=1)
-            scores = learner.network.reason(tokens[:, :8], more).scores[:, :8].float().cpu()
+            scores = trainable.network.reason(tokens[:, :8], more).scores[:, :8].float().cpu()
         fault = "Options after the eighth change the scores of the first eight."
-        verdict, detail = self._same(scores, self._scores(learner=learner), fault, learner)
+        verdict, detail = self._same(scores, self._scores(trainable=trainable), fault, trainable)
         return verdict, detail or "Supported."
 
     def _train(self, steps: int, precision: devices.Precision = "fp32") -> None:
-        self.learner = learner = self.experiment.build(0).to(self.device)
-        learner.precision = precision
-        learner.static = False  # a CUDA graph could not record these hooks
-        for name, weight in learner.model.named_parameters():
+        self.trainable = trainable = self.experiment.build(0).to(self.device)
+        trainable.precision = precision
+        trainable.static = False  # a CUDA graph could not record these hooks
+        for name, weight in trainable.model.named_parameters():
             if weight.requires_grad:
                 weight.register_hook(lambda gradient, name=name: self._note(name, gradient))
         recipe = replace(self.experiment.recipe, steps=steps, batch=PUZZLES, warmup=5)
-        for stage in self.experiment.solver.stages(learner, recipe):
+        for stage in self.experiment.solver.stages(trainable, recipe):
             for index in range(stage.steps):
                 stage.step(self.batch, index)
 
@@ -222,19 +225,28 @@ class Exam:
             self.reached[name] = self.reached.get(name, True) and bool(gradient.isfinite().all())
 
     def _scores(
-        self, images: Tensor | None = None, learner: Learner | None = None, seed: int = 0
+        self,
+        images: Tensor | None = None,
+        trainable: ModelWithObjectives | None = None,
+        seed: int = 0,
     ) -> Tensor:
-        model = (learner or self.learner).model
+        model = (trainable or self.trainable).model
         return seeded_scores(model, self.batch.images if images is None else images, seed)
 
-    def _is_random(self, learner: Learner | None = None) -> bool:
-        return not close(self._scores(learner=learner, seed=1), self._scores(learner=learner))
+    def _is_random(self, trainable: ModelWithObjectives | None = None) -> bool:
+        return not close(
+            self._scores(trainable=trainable, seed=1), self._scores(trainable=trainable)
+        )
 
     def _same(
-        self, found: Tensor, expected: Tensor, fault: str, learner: Learner | None = None
+        self,
+        found: Tensor,
+        expected: Tensor,
+        fault: str,
+        trainable: ModelWithObjectives | None = None,
     ) -> Outcome:
         """For scores that cannot have been given the same random numbers."""
-        if not (same := close(found, expected)) and self._is_random(learner):
+        if not (same := close(found, expected)) and self._is_random(trainable):
             return "note", "It cannot be told, as the scores are random."
         return _verdict(same, fault)
 

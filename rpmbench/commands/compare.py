@@ -10,14 +10,14 @@ import xarray as xr
 from numpy.typing import NDArray
 from tabulate import tabulate
 
+from ..api.plugin import SPLITS, PathLike
 from ..errors import UserError
-from ..interfaces import SPLITS, PathLike
-from ..reporting.experiments import full_names
-from ..reporting.groups import groups
+from ..reporting.seed_groups import full_names
 from ..reporting.text import printable
-from ..result import Result
 from ..settings import assignments
-from ..store import DEFAULT, Store
+from ..store.breakdown import groups
+from ..store.store import DEFAULT, Store
+from ..store.summaries import Result
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ class Comparison:
     rules: list[Difference]  # the widest first. Their intervals hold at 95% all together.
 
     def __str__(self) -> str:
-        clear = [one for one in self.rules if one.clear]
-        table = [one.cells() for one in (self.overall, *clear)]
+        clear = [rule for rule in self.rules if rule.clear]
+        table = [row.cells() for row in (self.overall, *clear)]
         headers = ["puzzles", "n", "A %", "B %", "A - B", "95% interval"]
         return "\n".join(
             [
@@ -69,27 +69,31 @@ class Comparison:
 def compare(a: str | Result, b: str | Result, *, store: PathLike = DEFAULT) -> Comparison:
     """Two runs or evaluations that were scored on the same puzzles."""
     results = Store(store)
-    one, other = (results.find(each if isinstance(each, str) else each.id) for each in (a, b))
-    if (one.fingerprint, one.split) != (other.fingerprint, other.split):
+    result_a, result_b = (
+        results.find(result if isinstance(result, str) else result.id) for result in (a, b)
+    )
+    if (result_a.fingerprint, result_a.split) != (result_b.fingerprint, result_b.split):
         raise UserError(
-            f"{one.id} ({_scored(one)}) and {other.id} ({_scored(other)}) were not scored on the "
+            f"{result_a.id} ({_scored(result_a)}) and {result_b.id} ({_scored(result_b)}) were not scored on the "
             "same puzzles. Use `rpmbench eval` to score one on the other's."
         )
     # Each leaves out the puzzles that its run trained on, so the two may not have all.
-    ours, theirs = (_puzzles(results, each) for each in (one, other))
+    ours, theirs = (_puzzles(results, result) for result in (result_a, result_b))
     _, here, there = np.intersect1d(ours["key"], theirs["key"], return_indices=True)
     if not len(here):
-        raise UserError(f"{one.id} and {other.id} have no scored puzzle in common.")
+        raise UserError(f"{result_a.id} and {result_b.id} have no scored puzzle in common.")
     ours = ours.isel(puzzle=here)
     left = ours["correct"].values.astype(float)
     right = theirs["correct"].values[there].astype(float)
     masks = groups(ours)["rule"]
     rules = [_difference(name, left[mask], right[mask], len(masks)) for name, mask in masks.items()]
-    names = full_names([one, other])
-    first, second = (_about(each, names.get(each.id, each.task)) for each in (one, other))
+    names = full_names([result_a, result_b])
+    first, second = (
+        _about(result, names.get(result.id, result.task)) for result in (result_a, result_b)
+    )
     return Comparison(
-        one.id,
-        other.id,
+        result_a.id,
+        result_b.id,
         (first, second),
         _difference("all", left, right, 1),
         int((left > right).sum()),

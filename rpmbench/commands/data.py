@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..data import open_dataset
+from ..api.limits import MOST_LISTED
+from ..api.plugin import SPLITS, PathLike, Split, TaskSettings
+from ..console import bar, say
+from ..data import open_splits
 from ..data.files import mark_exported, open_cache
 from ..data.generated import Stream
+from ..discovery.registry import registry
 from ..errors import check_range, unknown
-from ..interfaces import SPLITS, PathLike, Split, TaskSettings
-from ..limits import MOST_LISTED
-from ..output import filling, out_file, writing
-from ..picture import draw_puzzle
-from ..progress import bar, say
-from ..registry import registry
+from ..reporting.pictures import draw_puzzle
 from ..settings import override
+from .output import filling, out_file, writing
 
 USUAL_PIXELS = 80
 LARGEST_PIXELS = 320
@@ -59,7 +59,7 @@ def data_show(
     plugin = registry().tasks.find(task)
     settings = _settings(plugin.settings if data is None else plugin.settings.whole(), set)
     pixels = _checked(pixels if pixels is not None else 160 if data is None else USUAL_PIXELS)
-    puzzles = open_dataset(plugin, settings, data, pixels, [split]).splits[split]
+    puzzles = open_splits(plugin, settings, data, pixels, [split])[split]
     check_range("--index", index, 0, len(puzzles) - 1)
     batch = puzzles.take(np.array([index]), torch.device("cpu"))
     path = out_file(out or f"{task}-{split}-{index}.png", ".png")
@@ -116,8 +116,10 @@ def _files(
     for start in range(0, len(numbers), EXPORTED_AT_ONCE):
         names = numbers[start : start + EXPORTED_AT_ONCE]
         symbols = stream.symbols(start + np.arange(len(names)))
-        drawn = stream.generator.draw({key: torch.from_numpy(one) for key, one in symbols.items()})
-        puzzles = [{key: one[row] for key, one in symbols.items()} for row in range(len(names))]
+        drawn = stream.generator.draw(
+            {key: torch.from_numpy(array) for key, array in symbols.items()}
+        )
+        puzzles = [{key: array[row] for key, array in symbols.items()} for row in range(len(names))]
         yield from pool.map(
             stream.generator.files, puzzles, drawn.numpy(), [split] * len(names), names
         )

@@ -5,19 +5,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from .. import devices, records
-from ..allocator import keeping_freed_memory
-from ..data import open_dataset
+from ..api.plugin import SPLITS, PathLike
+from ..console import say
+from ..data import open_splits
+from ..discovery.registry import registry
+from ..engine.evaluation import evaluate
+from ..engine.stored_run import StoredRun
 from ..errors import unknown
-from ..evaluation import evaluate
-from ..identity import digest
-from ..interfaces import SPLITS, PathLike
-from ..progress import say
-from ..registry import registry
-from ..result import Result
+from ..hashing import digest
+from ..runtime import devices
+from ..runtime.allocator import keeping_freed_memory
 from ..settings import difference, override
-from ..store import DEFAULT, Store
-from ..trained import Trained
+from ..store import records
+from ..store.store import DEFAULT, Store
+from ..store.summaries import Result
 
 
 @keeping_freed_memory()
@@ -40,18 +41,18 @@ def eval(
     if split not in (*SPLITS, "all"):
         raise unknown("split", split, (*SPLITS, "all"))
     on, results = devices.choose(device), Store(store)
-    stored = Trained.open(results, run, on, solver)
+    stored = StoredRun.open(results, run, on, solver)
     trained, experiment = stored.result, stored.experiment
     target, own, data = stored.target(registry().tasks.find(task) if task else None, data)
     usual = target.settings if data is None else target.settings.whole()
     settings = override({"task": own}, set or {})
 
-    learner = stored.learner
+    trainable = stored.trainable
     wanted = [name for name in SPLITS if name == split] or None
-    dataset = open_dataset(target, settings["task"], data, learner.model.pixels, wanted)
-    dataset.check_finite(*dataset.splits)
+    dataset = open_splits(target, settings["task"], data, trainable.model.pixels, wanted)
+    dataset.check_finite(*dataset)
 
-    fingerprint = dataset.fingerprint(*dataset.splits)
+    fingerprint = dataset.fingerprint(*dataset)
     code = replace(experiment, task=target).code()
     id = f"eval-{digest(trained.id, target.name, split, fingerprint, code, stored.caveats)[:12]}"
     if finished := results.get(id):
@@ -61,7 +62,7 @@ def eval(
     say(f"Scoring run {trained.id} on {target.name}: {dataset.describe()}")
 
     skipped = stored.trained_on[:0] if split == "train" else stored.trained_on
-    fields, groups = evaluate(learner, target, dataset, list(dataset.splits), skipped, on)
+    fields, groups = evaluate(trainable, target, dataset, list(dataset), skipped, on)
     result = replace(
         trained,
         id=id,

@@ -3,18 +3,18 @@
 import numpy as np
 import torch
 
-from ..data import open_dataset
+from ..api.plugin import SPLITS, PathLike
+from ..console import say
+from ..data import open_splits
+from ..discovery.registry import registry
+from ..engine.stored_run import StoredRun
 from ..errors import UserError, check_range, unknown
-from ..interfaces import SPLITS, PathLike
 from ..nn import Explanation
-from ..output import out_file, writing
-from ..picture import draw_explanation
-from ..progress import say
-from ..registry import registry
-from ..result import Result
-from ..seeding import seeded
-from ..store import DEFAULT, Store
-from ..trained import Trained
+from ..reporting.pictures import draw_explanation
+from ..runtime.seeding import seeded
+from ..store.store import DEFAULT, Store
+from ..store.summaries import Result
+from .output import out_file, writing
 
 
 def explain(
@@ -32,10 +32,10 @@ def explain(
     if split not in SPLITS:
         raise unknown("split", split, SPLITS)
     picture = None if out is None else out_file(out, ".png")
-    trained = Trained.open(Store(store), run, solver=solver)
-    model = trained.learner.model
+    trained = StoredRun.open(Store(store), run, solver=solver)
+    model = trained.trainable.model
     target, settings, data = trained.target(registry().tasks.find(task) if task else None, data)
-    puzzles = open_dataset(target, settings, data, model.pixels, [split]).splits[split]
+    puzzles = open_splits(target, settings, data, model.pixels, [split])[split]
     check_range("--index", index, 0, len(puzzles) - 1)
     batch = puzzles.take(np.array([index]), torch.device("cpu"))
     with seeded():

@@ -6,24 +6,25 @@ from collections.abc import Mapping
 import torch
 import xarray as xr
 
-from .. import devices, records
-from ..allocator import keeping_freed_memory
+from ..api.limits import MOST_SCORED
+from ..api.plugin import PathLike
+from ..console import say
 from ..data import Judge
+from ..engine.evaluation import all_trained_on
+from ..engine.judging import CONTROLS, judge_answers
+from ..engine.stored_run import StoredRun
+from ..engine.verifier import LearnedJudge, train_verifier
 from ..errors import UserError, check_range
-from ..evaluation import all_trained_on
-from ..generation.trial import CONTROLS, trial
-from ..generation.verifier import LearnedJudge, train_verifier
-from ..identity import code_digest, digest
-from ..interfaces import PathLike
-from ..limits import MOST_SCORED
-from ..output import out_file, writing
-from ..picture import draw_answers
-from ..progress import say
-from ..result import Generation, Result
-from ..seeding import seeded
-from ..store import DEFAULT, Store
-from ..trained import Trained
+from ..hashing import code_digest, digest
+from ..reporting.pictures import draw_answers
+from ..runtime import devices
+from ..runtime.allocator import keeping_freed_memory
+from ..runtime.seeding import seeded
+from ..store import records
+from ..store.store import DEFAULT, Store
+from ..store.summaries import Generation, Result
 from ..training import unseen, watched_batches
+from .output import out_file, writing
 
 MOST_DRAWS = 64
 
@@ -51,17 +52,17 @@ def generate(
     check_range("--count", count, 1, MOST_SCORED)
     picture = None if out is None else out_file(out, ".png")
     on, results = devices.choose(device), Store(store)
-    trained = Trained.open(results, run, on, solver)
-    if (artist := trained.learner.artist()) is None:
+    trained = StoredRun.open(results, run, on, solver)
+    if (artist := trained.trainable.artist()) is None:
         raise UserError(
             "This run only learned to choose. To draw answers, train with an objective that can, "
             "such as --objective world."
         )
     recipe = trained.experiment.recipe
-    if trained.learner.refines and recipe.refine_from == 1 and not trained.result.init:
+    if trained.trainable.refines and recipe.refine_from == 1 and not trained.result.init:
         raise UserError("It learns to draw in its second phase, and train.refine_from=1 left none.")
     dataset = trained.test_data()
-    puzzles = dataset.splits["test"]
+    puzzles = dataset["test"]
     sample = puzzles.sample(count)
     if not len(index := unseen(puzzles, sample, trained.trained_on, on)):
         raise all_trained_on(len(sample), "test")
@@ -73,15 +74,15 @@ def generate(
     if verifier == "train":
         judging = train_verifier(trained, on, results)
     elif verifier is not None:
-        judging = Trained.open(results, verifier, on)
+        judging = StoredRun.open(results, verifier, on)
     if judging:
         judges["verifier"] = LearnedJudge.of(judging, trained)
     if not judges:
         say(f"{trained.result.task} has no symbolic judge. For an accuracy, add --verifier train.")
 
     draws = 1 if greedy else draws
-    runs = [(one.result.id, one.code) for one in (trained, judging) if one]
-    asked = digest(runs, len(sample), draws, greedy, code_digest([trial.__module__]))
+    runs = [(stored.result.id, stored.code) for stored in (trained, judging) if stored]
+    asked = digest(runs, len(sample), draws, greedy, code_digest([judge_answers.__module__]))
     id = f"generate-{asked[:12]}"
     if generation := results.get(id, Generation):
         say(f"Generation {id} is already in {results.path}.")
@@ -89,7 +90,9 @@ def generate(
         results.check_writable()
         rng = None if greedy else torch.Generator().manual_seed(trained.result.seed)
         with devices.full_precision(), seeded(on):
-            groups = trial(artist, judges, watched_batches("draw", puzzles, index, on), draws, rng)
+            groups = judge_answers(
+                artist, judges, watched_batches("draw", puzzles, index, on), draws, rng
+            )
         generation = Generation(
             id=id,
             run=trained.result.id,

@@ -9,20 +9,21 @@ import torch
 import torch.nn.functional as F
 import xarray as xr
 
-from .. import devices, records
-from ..allocator import keeping_freed_memory
-from ..data import Index, Puzzles, open_dataset
+from ..api.plugin import PathLike, Rules
+from ..console import say
+from ..data import Index, Puzzles, open_splits
+from ..engine.stored_run import StoredRun
 from ..errors import UserError
-from ..identity import code_digest, digest
-from ..interfaces import PathLike, Rules
-from ..output import out_file, writing
-from ..progress import say
-from ..result import Heatmap, Result
-from ..seeding import seeded
-from ..store import DEFAULT, Store
-from ..trained import Trained
+from ..hashing import code_digest, digest
+from ..runtime import devices
+from ..runtime.allocator import keeping_freed_memory
+from ..runtime.seeding import seeded
+from ..store import records
+from ..store.store import DEFAULT, Store
+from ..store.summaries import Heatmap, Result
 from ..training import batches, unseen
-lazy from ..reporting.figures import similarity_figure
+from .output import out_file, writing
+lazy from ..reporting.plots import similarity_figure
 
 CLASS_SIZE = 30  # as in the paper's Figure 9
 CENTRING = 256  # other puzzles, whose mean pattern is taken away
@@ -42,7 +43,7 @@ def heatmap(
     """Compare the patterns of 30 test puzzles of one rule class, and of 30 of other classes."""
     picture = None if out is None else out_file(out, ".png")
     on, results = devices.choose(device), Store(store)
-    trained = Trained.open(results, run, on, solver)
+    trained = StoredRun.open(results, run, on, solver)
     id = f"heatmap-{digest(trained.result.id, trained.code, code_digest([__name__]))[:12]}"
     if found := results.get(id, Heatmap):
         say(f"Heatmap {id} is already in {results.path}.")
@@ -59,19 +60,21 @@ def heatmap(
 
 
 @torch.no_grad()
-def _measure(id: str, trained: Trained, on: torch.device) -> tuple[Heatmap, dict[str, xr.Dataset]]:
+def _measure(
+    id: str, trained: StoredRun, on: torch.device
+) -> tuple[Heatmap, dict[str, xr.Dataset]]:
     began, task = time.perf_counter(), trained.experiment.task
     no_patterns = f"The solver {trained.result.solver} gives no patterns to compare."
     if "patterns" not in trained.experiment.solver.features:
         raise UserError(no_patterns)
     if task.info.rules is None:
         raise UserError(f"The task {task.name} has no rule labels to sort its puzzles by.")
-    network = trained.learner.network
+    network = trained.trainable.network
     dataset = trained.test_data()
     if dataset.source == "generated":  # a usual test split has too few of any one class
         endless = replace(trained.experiment.settings["task"], test="unlimited")
-        dataset = open_dataset(task, endless, None, network.pixels, ["test"])
-    puzzles = dataset.splits["test"]
+        dataset = open_splits(task, endless, None, network.pixels, ["test"])
+    puzzles = dataset["test"]
     members, others = (
         unseen(puzzles, index[: CLASS_SIZE + CENTRING], trained.trained_on, on)
         for index in _sort_by_class(puzzles)

@@ -6,11 +6,11 @@ from typing import Any
 
 from tabulate import tabulate
 
+from ..api.limits import limits
+from ..api.plugin import PRESETS, Objective, Plugin, Solver, Task
+from ..discovery.registry import registry
+from ..discovery.scripts import names_a_file
 from ..errors import unknown
-from ..interfaces import PRESETS, Objective, Plugin, Solver, Task
-from ..limits import limits
-from ..registry import registry
-from ..scripts import names_a_file
 from ..settings import Owners, flatten, spell
 
 SHOWN_FOR = "i-raven-center"  # presets may depend on the task

@@ -12,19 +12,19 @@ import jinja2
 from matplotlib.figure import Figure
 from PIL import Image
 
+from ..api.plugin import PathLike
+from ..console import bar
 from ..errors import UserError
-from ..interfaces import PathLike
-from ..output import out_file, writing
-from ..picture import draw_answers
-from ..progress import bar
-from ..reporting.experiments import gather, task_label
-from ..reporting.figures import curves_figure, similarity_figure
+from ..reporting.filters import Filters, Patterns
 from ..reporting.gallery import mistakes
 from ..reporting.layout import Panel
 from ..reporting.measures import METRICS
-from ..reporting.selection import Filters, Patterns
-from ..result import Generation, Heatmap, Result, Summary
-from ..store import DEFAULT, Store, leaving_out_damage
+from ..reporting.pictures import draw_answers
+from ..reporting.plots import curves_figure, similarity_figure
+from ..reporting.seed_groups import gather, task_label
+from ..store.store import DEFAULT, Store, leaving_out_damage
+from ..store.summaries import Generation, Heatmap, Result, Summary
+from .output import out_file, writing
 from .table import tabulated
 
 # Tables hold every result. Pictures are limited, for each task, so that the page stays light.
@@ -94,15 +94,15 @@ def _chapter(
     for at, row in enumerate(rules):  # the chapter's title already names the task
         rules[at] = replace(row, task="")
     chapter = Chapter(title, rules.panels())
-    runs = gather(one for one in results if not one.is_evaluation)
-    runs.sort(key=lambda one: -fmean(result.val_accuracy for result in one.results))
+    runs = gather(result for result in results if not result.is_evaluation)
+    runs.sort(key=lambda seeds: -fmean(result.val_accuracy for result in seeds.results))
     if runs[PLOTTED:]:
         chapter.remarks.append(
             f"Curves are for the best {PLOTTED} of {len(runs):,} experiments on validation."
         )
     curves = defaultdict(list)
     for experiment in runs[:PLOTTED]:
-        for run in (one for one in experiment.results[:SEEDS] if one.chosen_step):
+        for run in (run for run in experiment.results[:SEEDS] if run.chosen_step):
             with leaving_out_damage():
                 curves[experiment.name].append(
                     store.load(run.id, "curves", ["seconds", "val_accuracy", "loss_choice"])
@@ -112,22 +112,24 @@ def _chapter(
             _address(curves_figure(curves)), "A line for each seed, up to three."
         )
 
-    names = {run.id: f"{one.name}, seed {run.seed}" for one in runs for run in one.results}
+    names = {run.id: f"{seeds.name}, seed {run.seed}" for seeds in runs for run in seeds.results}
     ranks = {id: rank for rank, id in enumerate(names)}
     for kind, heading in ((Heatmap, "Pattern similarity"), (Generation, "Drawn answers")):
-        made = [one for one in summaries if isinstance(one, kind) and one.run in names]
-        made.sort(key=lambda one: ranks[one.run])
+        made = [
+            summary for summary in summaries if isinstance(summary, kind) and summary.run in names
+        ]
+        made.sort(key=lambda summary: ranks[summary.run])
         if made[PLOTTED:]:
             chapter.remarks.append(f"{heading}: the best {PLOTTED} of {len(made):,} on validation.")
-        for one in made[:PLOTTED]:
+        for summary in made[:PLOTTED]:
             with leaving_out_damage():
-                chapter.pictures[heading].append(_made_picture(store, one, names[one.run]))
+                chapter.pictures[heading].append(_made_picture(store, summary, names[summary.run]))
     for experiment in runs[:PICTURED]:
         run = experiment.first
         try:
             wrong = [
-                Picture(_address(one.picture), one.caption)
-                for one in mistakes(store, run, MISTAKES)
+                Picture(_address(mistake.picture), mistake.caption)
+                for mistake in mistakes(store, run, MISTAKES)
             ]
             heading = f"Mistakes of {names[run.id]} (green: the answer; red: its choice)"
             chapter.pictures[heading] = wrong

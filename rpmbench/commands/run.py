@@ -9,23 +9,25 @@ from typing import Any
 import torch
 import xarray as xr
 
-from .. import devices, probe, ranks, records, sources
-from ..allocator import keeping_freed_memory
-from ..attempts import ProbedCheckpoints, claim
+from ..api.plugin import PathLike
+from ..console import say
+from ..discovery.registry import registry
+from ..engine import probe
+from ..engine.attempts import ProbedCheckpoints, claim
+from ..engine.evaluation import all_trained_on, evaluate
+from ..engine.initial_weights import TRAINED_ON
+from ..engine.plan import RunPlan, count_weights
 from ..errors import DivergedError
-from ..evaluation import all_trained_on, evaluate
-from ..interfaces import PathLike
-from ..job import Job, count_weights
-from ..progress import say
-from ..registry import registry
-from ..result import Result
-from ..seeding import seeded
+from ..runtime import devices, distributed
+from ..runtime.allocator import keeping_freed_memory
+from ..runtime.seeding import seeded
 from ..settings import difference
-from ..start import TRAINED_ON
-from ..store import DEFAULT, Store
-from ..training import Feeds, Loop, Point, score, validation_subset
+from ..store import records, sources
+from ..store.store import DEFAULT, Store
+from ..store.summaries import Result
+from ..store.workspace import Workspace, write_whole
+from ..training import Loop, Point, StageSamplers, score, validation_subset
 from ..training.scoring import VALIDATION_PUZZLES
-from ..workspace import Workspace, write_whole
 
 
 @keeping_freed_memory()
@@ -54,8 +56,8 @@ def run(
     began = time.perf_counter()
     on, results = devices.choose(device), Store(store)
     exactness = devices.precision(precision, on)
-    with ranks.together(on), seeded(on):
-        job = Job.prepare(
+    with distributed.process_group(on), seeded(on):
+        job = RunPlan.prepare(
             solver,
             objective,
             task,
@@ -70,19 +72,19 @@ def run(
             precision=precision,
             device=on,
         )
-        job.learner.precision = exactness
-        if ranks.size() > 1:
+        job.trainable.precision = exactness
+        if distributed.world_size() > 1:
             job.signature(job.probe_images)  # on every rank, as a loss may wait for the others
         with ExitStack() as held:
-            outcome = ranks.on_first(lambda: _begin(job, results, force, held))
+            outcome = distributed.on_rank_zero(lambda: _begin(job, results, force, held))
             if isinstance(outcome, str):
                 made, groups = _train(job, outcome, results, began)
-                outcome = ranks.on_first(lambda: results.publish(made, groups))
-        ranks.on_first(results.workspace(outcome.id).clear)
+                outcome = distributed.on_rank_zero(lambda: results.publish(made, groups))
+        distributed.on_rank_zero(results.workspace(outcome.id).clear)
         return outcome
 
 
-def _begin(job: Job, results: Store, force: bool, held: ExitStack) -> Result | str:
+def _begin(job: RunPlan, results: Store, force: bool, held: ExitStack) -> Result | str:
     """The run if it is finished, or else the id to train it under."""
     if isinstance(id := claim(job, results, force, held), Result):
         return id
@@ -95,25 +97,27 @@ def _begin(job: Job, results: Store, force: bool, held: ExitStack) -> Result | s
     return id
 
 
-def _train(job: Job, id: str, results: Store, began: float) -> tuple[Result, dict[str, xr.Dataset]]:
+def _train(
+    job: RunPlan, id: str, results: Store, began: float
+) -> tuple[Result, dict[str, xr.Dataset]]:
     experiment, dataset, start, device = job.experiment, job.dataset, job.start, job.device
     task, plan, workspace = experiment.task, experiment.recipe, results.workspace(id)
-    learner = job.learner.to(device)
-    stages = experiment.solver.stages(learner, plan)
+    trainable = job.trainable.to(device)
+    stages = experiment.solver.stages(trainable, plan)
     appetites = [(stage.steps, stage.puzzles) for stage in stages]
-    feed = Feeds(appetites, dataset.splits["train"], task.info, plan, job.seed, device)
-    subset = validation_subset(dataset.splits["val"], device)
+    sampler = StageSamplers(appetites, dataset["train"], task.info, plan, job.seed, device)
+    subset = validation_subset(dataset["val"], device)
 
     def trained_on() -> torch.Tensor:
-        return torch.cat([feed.trained_on(), *([start.trained_on] if start else [])]).unique()
+        return torch.cat([sampler.trained_on(), *([start.trained_on] if start else [])]).unique()
 
     def validate() -> float:
-        correct = score(learner, subset, trained_on())["correct"]
+        correct = score(trainable, subset, trained_on())["correct"]
         if not len(correct):
-            raise all_trained_on(min(len(dataset.splits["val"]), VALIDATION_PUZZLES), "val")
+            raise all_trained_on(min(len(dataset["val"]), VALIDATION_PUZZLES), "val")
         return float(correct.mean())
 
-    loop = Loop(learner, stages, feed, validate, _logger(id, results, workspace))
+    loop = Loop(trainable, stages, sampler, validate, _logger(id, results, workspace))
     checkpoints = ProbedCheckpoints(results, id, job)
     try:
         history = loop.train(checkpoints)
@@ -122,10 +126,10 @@ def _train(job: Job, id: str, results: Store, began: float) -> tuple[Result, dic
         raise
     seen = trained_on()
     try:
-        val, val_groups = evaluate(learner, task, dataset, ["val"], seen, device)
-        test, groups = evaluate(learner, task, dataset, ["test"], seen, device)
+        val, val_groups = evaluate(trainable, task, dataset, ["val"], seen, device)
+        test, groups = evaluate(trainable, task, dataset, ["test"], seen, device)
     except Exception:
-        if plan.steps and ranks.rank() == 0:
+        if plan.steps and distributed.rank() == 0:
             _keep_weights(job, seen, workspace)
         raise
 
@@ -134,12 +138,12 @@ def _train(job: Job, id: str, results: Store, began: float) -> tuple[Result, dic
         run=id,
         **job.definition,
         source=experiment.source,
-        auxiliary=any(one.verifies_with for one in experiment.stack),
+        auxiliary=any(objective.verifies_with for objective in experiment.stack),
         init=start.origin if start else None,
         lineage=start.lineage if start else None,
         supervision=job.supervision,
         changed=experiment.changed,
-        parameters=count_weights(learner.model),
+        parameters=count_weights(trainable.model),
         code=job.code,
         model_code=job.model_code,
         precision=job.precision,
@@ -158,21 +162,21 @@ def _train(job: Job, id: str, results: Store, began: float) -> tuple[Result, dic
         split="test",
         **test,
         seconds=time.perf_counter() - began + loop.earlier_seconds,
-        **records.provenance(device, learner.precision),
+        **records.provenance(device, trainable.precision),
     )
-    groups["test"].attrs["pixels"] = learner.model.pixels
+    groups["test"].attrs["pixels"] = trainable.model.pixels
     groups |= val_groups | {"curves": records.curves(history)}
-    groups["model"] = records.model(learner, seen)
-    groups["probe"] = probe.Probe.of(learner.model, job.probe_images).group()
+    groups["model"] = records.model(trainable, seen)
+    groups["probe"] = probe.Probe.of(trainable.model, job.probe_images).group()
     if job.user_files:
         groups[sources.GROUP] = sources.source_group(job.user_files)
     return result, groups
 
 
-def _keep_weights(job: Job, trained_on: torch.Tensor, workspace: Workspace) -> None:
+def _keep_weights(job: RunPlan, trained_on: torch.Tensor, workspace: Workspace) -> None:
     file = workspace.folder / "weights.safetensors"
     with suppress(OSError):  # the disk may be what failed
-        write_whole(file, records.pack(job.learner, **{TRAINED_ON: trained_on}))
+        write_whole(file, records.pack(job.trainable, **{TRAINED_ON: trained_on}))
         say(f"Training finished, but scoring failed. For --init, the weights are in {file}.")
 
 
@@ -180,7 +184,7 @@ def _logger(run: str, results: Store, workspace: Workspace) -> Callable[[Point],
     loggers = dict(registry().loggers)
 
     def log(point: Point) -> None:
-        if ranks.rank() > 0:
+        if distributed.rank() > 0:
             return
         workspace.log(point)
         for origin, logger in list(loggers.items()):

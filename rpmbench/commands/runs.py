@@ -7,14 +7,14 @@ from typing import Any
 
 from tabulate import tabulate
 
+from ..api.plugin import PathLike
+from ..console import say
 from ..errors import UserError
-from ..interfaces import PathLike
-from ..progress import say
 from ..reporting.text import printable
-from ..result import Summary
-from ..sources import write_source
-from ..store import DEFAULT, DamagedError, Store
-from ..workspace import METRICS
+from ..store.sources import write_source
+from ..store.store import DEFAULT, DamagedError, Store
+from ..store.summaries import Summary
+from ..store.workspace import METRICS
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,9 @@ class Entries(list[Entry]):
     def __repr__(self) -> str:
         headers = ["id", "state", "solver", "objective", "task", "seed", "outcome"]
         rows = [[printable(str(cell)) for cell in _cells(entry)] for entry in self]
-        errors = (f"{one.id}: {one.details['error']}" for one in self if "error" in one.details)
+        errors = (
+            f"{entry.id}: {entry.details['error']}" for entry in self if "error" in entry.details
+        )
         text = tabulate(rows, headers, disable_numparse=True) if self else "There are no runs yet."
         return "\n\n".join([text, *map(printable, errors)])
 
@@ -62,15 +64,15 @@ def runs(
     if entry.state == "running":
         raise UserError(f"Run {entry.id} is still running. Stop it first.")
     doomed = Entries([*_made_from(results, entry.id), entry])
-    for one in doomed:
-        results.remove(one.id)
+    for victim in doomed:
+        results.remove(victim.id)
     return doomed
 
 
 def _made_from(results: Store, run: str) -> Iterator[Entry]:
-    for one in results.summaries():
-        if one.run == run != one.id:
-            yield _finished(one)
+    for summary in results.summaries():
+        if summary.run == run != summary.id:
+            yield _finished(summary)
 
 
 def _entry(results: Store, id: str, thorough: bool = False) -> Entry:

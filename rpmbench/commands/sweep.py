@@ -12,18 +12,18 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .. import devices
-from ..attempts import finished_run
-from ..data import Dataset, open_dataset
+from ..api.plugin import PathLike
+from ..console import say
+from ..data import Splits, open_splits
+from ..engine.attempts import finished_run
+from ..engine.plan import RunPlan
 from ..errors import UserError, unknown
-from ..interfaces import PathLike
-from ..job import Job
-from ..progress import say
-from ..result import Generation, Result
+from ..runtime import devices
 from ..settings import spell
-from ..store import Store
+from ..store.store import Store
+from ..store.summaries import Generation, Result
 from ..sweeping import grid, slurm, workers
-from ..sweeping.orders import Order, expand
+from ..sweeping.expansion import SweepRun, expand
 from ..sweeping.workers import Outcome
 
 
@@ -47,27 +47,29 @@ def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any
 
     Also `generate`, `verifier`, `jobs` and `slurm`. A failure is recorded, and the rest go on.
     """
-    grids, venue = grid.read(file, {key: one for key, one in options.items() if one is not None})
+    grids, execution = grid.read(
+        file, {key: value for key, value in options.items() if value is not None}
+    )
     for name, known in (("device", devices.NAMES), ("precision", devices.PRECISIONS)):
-        if getattr(venue, name) not in known:
-            raise unknown(f"--{name}", getattr(venue, name), known)
-    venue.store = venue.store.expanduser().absolute()
-    if venue.slurm is not None:
-        venue = slurm.settled(venue)
+        if getattr(execution, name) not in known:
+            raise unknown(f"--{name}", getattr(execution, name), known)
+    execution.store = execution.store.expanduser().absolute()
+    if execution.slurm is not None:
+        execution = slurm.settled(execution)
     elif not dry_run:
-        device = devices.choose(venue.device)
-        devices.precision(venue.precision, device)
-        venue.device = device.type  # so that no worker falls back from a GPU to the CPU
-    expansion, results = expand(grids), Store(venue.store)
+        device = devices.choose(execution.device)
+        devices.precision(execution.precision, device)
+        execution.device = device.type  # so that no worker falls back from a GPU to the CPU
+    expansion, results = expand(grids), Store(execution.store)
     done = Sweep(impossible=expansion.impossible)
     _announce(expansion.orders, done.impossible)
     if not expansion.orders:
         raise UserError("None of these combinations is possible.")
 
-    for verifier in {one.verifier for one in expansion.orders} - {None, "train"}:
+    for verifier in {order.verifier for order in expansion.orders} - {None, "train"}:
         results.find_run(str(verifier))
 
-    planner, pending = Planner(results, venue), []
+    planner, pending = Planner(results, execution), []
     for asked in expansion.orders:
         try:
             id, finished, draws = planner.look(asked)
@@ -81,14 +83,14 @@ def sweep(file: PathLike | None = None, *, dry_run: bool = False, **options: Any
             done.results.append(finished)
         else:
             pending.append(order)
-            done.commands += _commands(order, id, planner, venue, trains=not finished)
+            done.commands += _commands(order, id, planner, execution, trains=not finished)
     say(f"{len(done.results):,} are finished, and {len(pending):,} are to do.")
 
     if pending and not dry_run:
         results.check_writable()
-        carry_out = workers.locally if venue.slurm is None else slurm.on_slurm
+        carry_out = workers.locally if execution.slurm is None else slurm.on_slurm
         waves = groupby(sorted(pending, key=attrgetter("wave")), attrgetter("wave"))
-        outcomes = (outcome for _, wave in waves for outcome in carry_out(list(wave), venue))
+        outcomes = (outcome for _, wave in waves for outcome in carry_out(list(wave), execution))
         for count, outcome in enumerate(outcomes, 1):
             done.add(outcome)
             result = outcome.result
@@ -110,21 +112,23 @@ class Plan(NamedTuple):
 class Planner:
     """Works out each run's id. That imports any files, once and here, before a job needs a GPU."""
 
-    def __init__(self, results: Store, venue: grid.Venue) -> None:
+    def __init__(self, results: Store, execution: grid.Execution) -> None:
         self._results = results
         # A finished run is probed here, where there may be no GPU even if the jobs are to have one.
-        device = venue.device if venue.device == "cpu" or torch.cuda.is_available() else "cpu"
-        self._where = {"device": devices.choose(device), "precision": venue.precision}
-        self._open: Callable[..., Dataset] = lru_cache(maxsize=64)(open_dataset)
+        device = (
+            execution.device if execution.device == "cpu" or torch.cuda.is_available() else "cpu"
+        )
+        self._where = {"device": devices.choose(device), "precision": execution.precision}
+        self._open: Callable[..., Splits] = lru_cache(maxsize=64)(open_splits)
         self._known: dict[int, Plan] = {}
 
-    def look(self, order: Order) -> Plan:
+    def look(self, order: SweepRun) -> Plan:
         if id(order) not in self._known:
             parent = self.look(order.parent).finished if order.parent else None
             options = {"init": parent, **order.options, **self._where}
-            job = Job.prepare(store=self._results, open_data=self._open, **options)
+            job = RunPlan.prepare(store=self._results, open_data=self._open, **options)
             waits = order.parent and not parent
-            draws = order.generate and job.learner.artist() is not None
+            draws = order.generate and job.trainable.artist() is not None
             finished = None if waits else finished_run(job, self._results)
             self._known[id(order)] = (
                 Plan(None, None, draws) if waits else Plan((finished or job).id, finished, draws)
@@ -132,9 +136,11 @@ class Planner:
         return self._known[id(order)]
 
 
-def _announce(orders: Sequence[Order], impossible: Mapping[str, str]) -> None:
+def _announce(orders: Sequence[SweepRun], impossible: Mapping[str, str]) -> None:
     say(f"A sweep of {len(orders):,} runs:")
-    kinds = Counter(tuple(one.options[key] for key in ("task", "preset", "data")) for one in orders)
+    kinds = Counter(
+        tuple(order.options[key] for key in ("task", "preset", "data")) for order in orders
+    )
     for (task, preset, data), count in kinds.items():
         source = f"files in {data}" if data else "generated, not the official set"
         say(f"  {task}: {count:,} with the preset {preset}; {source}")
@@ -150,13 +156,13 @@ def _announce(orders: Sequence[Order], impossible: Mapping[str, str]) -> None:
 
 
 def _commands(
-    order: Order, id: str | None, planner: Planner, venue: grid.Venue, trains: bool
+    order: SweepRun, id: str | None, planner: Planner, execution: grid.Execution, trains: bool
 ) -> list[str]:
-    where = {"device": venue.device, "store": venue.store}
+    where = {"device": execution.device, "store": execution.store}
     parent = {"init": planner.look(order.parent).id or "RUN"} if order.parent else {}
-    commands = [order.command(**parent, precision=venue.precision, **where)] if trains else []
+    commands = [order.command(**parent, precision=execution.precision, **where)] if trains else []
     if order.generate:
         flags = {"verifier": order.verifier, **where}
-        words = [word for key, one in flags.items() if one for word in (f"--{key}", str(one))]
+        words = [word for key, value in flags.items() if value for word in (f"--{key}", str(value))]
         commands.append(shlex.join(["rpmbench", "generate", id or "RUN", *words]))
     return commands

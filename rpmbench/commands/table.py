@@ -3,20 +3,20 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from ..api.plugin import PathLike
+from ..console import say
 from ..errors import unknown
-from ..interfaces import PathLike
-from ..paths import exists
-from ..progress import say
-from ..reporting.experiments import choose_settings, gather
+from ..filesystem import exists
+from ..reporting.filters import Filters, Patterns, matches
 from ..reporting.formats import FOR_PEOPLE, FOR_PROGRAMS
 from ..reporting.layout import Panel, panels
 from ..reporting.marks import marked
 from ..reporting.measures import BREAKDOWNS, METRICS, conditions
 from ..reporting.published import figures, figures_of, published_rows
 from ..reporting.rows import Row, rows_of, task_means
-from ..reporting.selection import Filters, Patterns, matches
-from ..result import Result, Summary
-from ..store import DEFAULT, Store
+from ..reporting.seed_groups import choose_settings, gather
+from ..store.store import DEFAULT, Store
+from ..store.summaries import Result, Summary
 
 NEEDS = {
     "rule": "It needs an objective that learns the rules.",
@@ -80,13 +80,13 @@ def table(
             say("No line has every task, so there is no mean. Narrow them down with --task.")
     if published:
         tasks = {
-            one.task
-            for one in (figures() if task or not results else results)
-            if matches(one.task, task)
+            item.task
+            for item in (figures() if task or not results else results)
+            if matches(item.task, task)
         }
         if average:  # a mean over one dataset's configurations is published under its name
             tasks |= {name.rpartition("-")[0] for name in tasks if name.endswith("-center")}
-        varied = {by or "", *(key for one in results for key in one.changed)}
+        varied = {by or "", *(key for result in results for key in result.changed)}
         rows += published_rows(figures_of(solver, objective), tasks, metric, by, varied)
     return rows
 
@@ -102,12 +102,18 @@ def tabulated(
     """Of `results`. Their generations, and those generations' verifiers, are among `summaries`."""
     if metric not in METRICS:
         raise unknown("metric", metric, METRICS)
-    if results and by not in (None, *BREAKDOWNS) and not any(by in one.settings for one in results):
-        raise unknown("--by", by, {*BREAKDOWNS, *(key for one in results for key in one.settings)})
+    if (
+        results
+        and by not in (None, *BREAKDOWNS)
+        and not any(by in result.settings for result in results)
+    ):
+        raise unknown(
+            "--by", by, {*BREAKDOWNS, *(key for result in results for key in result.settings)}
+        )
     # Among all runs, so that neither a filter nor the metric can change the winner.
-    runs = [one for one in summaries if isinstance(one, Result) and not one.is_evaluation]
+    runs = [item for item in summaries if isinstance(item, Result) and not item.is_evaluation]
     choices = choose_settings(runs, by, merge_versions) if select else {}
-    results = [one for one in results if one.run not in choices or choices[one.run]]
+    results = [result for result in results if result.run not in choices or choices[result.run]]
     rows = [
         replace(row, notes=[*row.notes, condition]) if condition else row
         for condition, (own, drawings) in conditions(results, summaries, metric).items()

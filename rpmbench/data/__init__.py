@@ -1,11 +1,11 @@
 """Puzzles, from a task's generators or from the user's files."""
 
 from .batch import Batch, Judge, hash_images
-from .dataset import Dataset, open_dataset
 from .files import Arrays, BadFileError, Entry, Puzzle, Reader, load_arrays
 from .generator import Generator, Symbols
 from .puzzles import UNLIMITED, Fetched, Index, Puzzles, Subset
 from .resize import resize
+from .splits import Splits, open_splits
 from .vote import blind_vote
 
 __all__ = [
@@ -13,7 +13,6 @@ __all__ = [
     "Arrays",
     "BadFileError",
     "Batch",
-    "Dataset",
     "Entry",
     "Fetched",
     "Generator",
@@ -22,11 +21,12 @@ __all__ = [
     "Puzzle",
     "Puzzles",
     "Reader",
+    "Splits",
     "Subset",
     "Symbols",
     "blind_vote",
     "hash_images",
     "load_arrays",
-    "open_dataset",
+    "open_splits",
     "resize",
 ]

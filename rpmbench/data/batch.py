@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..interfaces import Supervision
+from ..api.plugin import Supervision
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..devices import workload
-from ..identity import digest
-from ..interfaces import Objects, Split
+from ..api.plugin import Objects, Split
+from ..hashing import digest
+from ..runtime.devices import workload
 from .batch import Batch
 from .generator import Generator, Symbols
 from .puzzles import UNLIMITED, Fetched, Index, Puzzles
@@ -68,7 +68,9 @@ class Generated(Puzzles):
     @cached_property
     def fingerprint(self) -> str:  # type: ignore[override]
         firsts = [stream.block(0) for stream in self.streams]
-        return digest(len(self), *(one[name].tobytes() for one in firsts for name in sorted(one)))
+        return digest(
+            len(self), *(block[name].tobytes() for block in firsts for name in sorted(block))
+        )
 
     def __len__(self) -> int:
         return self._length

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..interfaces import Split
+from ..api.plugin import Split
 
 # Small integer arrays with one row per puzzle. The harness reads "answer" `[n]` and, if the task
 # has a rule vocabulary, "rules" `[n, slots, factors]`; and if it labels objects,

@@ -1,6 +1,6 @@
 """The torch side of the plugin interfaces, and the network blocks that plugins share."""
 
-from ..ranks import share_first, share_mean
+from ..runtime.distributed import share_first, share_mean
 from .attention import Attend, Transformer, gather
 from .constants import constant
 from .greys import grey_histogram

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..interfaces import Phase
+from ..api.plugin import Phase
 
 Terms = dict[str, Tensor]
 

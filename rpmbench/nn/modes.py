@@ -33,7 +33,7 @@ def frozen_weights(network: nn.Module, weights: Iterable[nn.Parameter]) -> Itera
     """They get no gradient: with one of zero, momentum would move them. Their norms stand still."""
     held = {weight for weight in weights if weight.requires_grad}
     parts = network.modules() if held else ()
-    norms = [one for one in parts if hasattr(one, "running_mean") and one.weight in held]
+    norms = [part for part in parts if hasattr(part, "running_mean") and part.weight in held]
     for weight in held:
         weight.requires_grad = False
     try:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
+from ..api.plugin import Phase
 from ..data import Batch
-from ..interfaces import Phase
 from .model import Artist, Reading, Terms, TokenNetwork
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..api.plugin import Phase
 from ..errors import UserError
-from ..interfaces import Phase
 from .model import Model, Reading, Terms
 
 

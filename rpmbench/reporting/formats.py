@@ -22,7 +22,7 @@ def as_json(rows: Sequence[Row]) -> str:
 
 
 def as_csv(rows: Sequence[Row]) -> str:
-    names = [one.name for one in fields(Row) if one.name not in ("interval", "values")]
+    names = [field.name for field in fields(Row) if field.name not in ("interval", "values")]
     writer = csv.writer(out := io.StringIO(), lineterminator="\n")
     writer.writerow([*names, "low", "high"])
     for row in rows:
@@ -43,7 +43,7 @@ def plain(panel: Panel) -> str:
         rule = ["-" * width for width in own]
         blocks.append("\n".join(_set(line, own) for line in (headers, rule, *lines)))
     notes = "\n".join(
-        fill(text.printable(one), WIDTH, subsequent_indent="    ") for one in panel.footnotes
+        fill(text.printable(note), WIDTH, subsequent_indent="    ") for note in panel.footnotes
     )
     return "\n\n".join(filter(None, [fill(text.printable(panel.caption), WIDTH), *blocks, notes]))
 
@@ -62,7 +62,7 @@ def _widths(panel: Panel, room: int) -> list[int]:
 def _blocks(widths: list[int], labels: int, room: int) -> Iterator[list[int]]:
     block: list[int] = []
     for at in range(labels, len(widths)):
-        if block and sum(widths[one] + 2 for one in (*range(labels), *block, at)) - 2 > room:
+        if block and sum(widths[column] + 2 for column in (*range(labels), *block, at)) - 2 > room:
             yield block
             block = []
         block.append(at)
@@ -100,7 +100,8 @@ def latex(panel: Panel) -> str:
     style = r"\scriptsize\setlength{\tabcolsep}{4pt}\centering"
     caption = rf"\caption{{{text.latex(panel.caption)}}}"
     notes = [
-        ([rf"\raggedright {text.latex(one)}\par"], len(one) // WIDTH + 1) for one in panel.footnotes
+        ([rf"\raggedright {text.latex(note)}\par"], len(note) // WIDTH + 1)
+        for note in panel.footnotes
     ]
     pages: list[list[str]] = [[]]
     filled = 0

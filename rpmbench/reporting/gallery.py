@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..data import open_dataset
+from ..data import open_splits
+from ..discovery.registry import registry
 from ..errors import UserError
-from ..picture import draw_puzzle
-from ..registry import registry
-from ..result import Result
 from ..settings import restore
-from ..store import Store
-from .groups import NO_RULE
+from ..store.breakdown import NO_RULE
+from ..store.store import Store
+from ..store.summaries import Result
+from .pictures import draw_puzzle
 
 PIXELS = 80
 
@@ -37,14 +37,12 @@ def mistakes(store: Store, run: Result, count: int) -> Iterator[Mistake]:
     settings = restore({"task": task.settings}, own)["task"]
     # Files at any other size than the run's own would have to be imported again.
     pixels = test.attrs.get("pixels", PIXELS) if run.path else PIXELS
-    dataset = open_dataset(task, settings, run.path, pixels, ["test"])
+    dataset = open_splits(task, settings, run.path, pixels, ["test"])
     if dataset.fingerprint("test") != run.fingerprint:
         raise UserError("Its test puzzles have changed since it was scored.")
     for at in worst:
         place = test["puzzle"].values[at]  # in the split, of which some may have been left out
-        images = (
-            dataset.splits["test"].take(np.array([place]), torch.device("cpu")).images[0].numpy()
-        )
+        images = dataset["test"].take(np.array([place]), torch.device("cpu")).images[0].numpy()
         picked, rules = int(scores[at].argmax()), []
         if "rules" in test:
             for slot, label in zip(test["slot"].values, test["rules"].values[at], strict=True):

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from ..api.plugin import PathLike
 from ..errors import UserError
-from ..interfaces import PathLike
-from ..result import Result
 from ..settings import spell
-from ..store import DEFAULT, Store, leaving_out_damage
-from .experiments import full_names
-from .selection import Filters, Patterns
+from ..store.store import DEFAULT, Store, leaving_out_damage
+from ..store.summaries import Result
+from .filters import Filters, Patterns
+from .seed_groups import full_names
 
 LABELS = (
     "solver",
@@ -63,29 +63,29 @@ def load_results(
     opened = Store(store)
     results = Filters(solver, objective, task, preset, data).choose(opened.summaries())
     scored = _scored(opened, results) if puzzles else {}
-    results = [one for one in results if one.id in scored or not puzzles]
+    results = [run for run in results if run.id in scored or not puzzles]
 
     def along(values: list[Any]) -> tuple[str, list[Any]]:
         return "run", values
 
-    varied = sorted({key for one in results for key in one.changed})
+    varied = sorted({key for run in results for key in run.changed})
     experiments = full_names(results)
     coordinates = {
-        "run": [one.id for one in results],
-        "experiment": along([experiments.get(one.id, one.id) for one in results]),
-        **{name: along([getattr(one, name) for one in results]) for name in LABELS},
-        **{key: along([spell(one.settings.get(key, "")) for one in results]) for key in varied},
+        "run": [run.id for run in results],
+        "experiment": along([experiments.get(run.id, run.id) for run in results]),
+        **{name: along([getattr(run, name) for run in results]) for name in LABELS},
+        **{key: along([spell(run.settings.get(key, "")) for run in results]) for key in varied},
     }
     found = xr.Dataset(
-        {name: along([getattr(one, name) for one in results]) for name in FIGURES}, coordinates
+        {name: along([getattr(run, name) for run in results]) for name in FIGURES}, coordinates
     )
-    for name in sorted({name for one in results for name in one.metrics}):
-        found[name] = along([one.metrics.get(name, np.nan) for one in results])
+    for name in sorted({name for run in results for name in run.metrics}):
+        found[name] = along([run.metrics.get(name, np.nan) for run in results])
     for by in ("configuration", "rule"):
-        names = list(dict.fromkeys(name for one in results for name in one.breakdown[by]))
+        names = list(dict.fromkeys(name for run in results for name in run.breakdown[by]))
         values = [
-            [one.breakdown[by].get(name, {}).get("accuracy", [np.nan])[0] for name in names]
-            for one in results
+            [run.breakdown[by].get(name, {}).get("accuracy", [np.nan])[0] for name in names]
+            for run in results
         ]
         table = np.reshape(values, (len(results), len(names)))
         found[f"accuracy_by_{by}"] = xr.DataArray(
@@ -95,7 +95,7 @@ def load_results(
         first = scored[results[0].id].rename(configuration="puzzle_configuration")
         found.update(first.drop_vars(["correct", "scores"]))
         for name in ("correct", "scores"):
-            found[name] = xr.concat([scored[one.id][name] for one in results], "run")
+            found[name] = xr.concat([scored[run.id][name] for run in results], "run")
     return found
 
 
@@ -106,13 +106,13 @@ def _scored(store: Store, results: list[Result]) -> dict[str, xr.Dataset]:
             "puzzles=True needs results on one split of the same puzzles. Filter by task and data."
         )
     scored = {}
-    for one in results:
+    for result in results:
         with leaving_out_damage():
             names = ["correct", "scores", "answer", "rules", "configuration", "number"]
-            scored[one.id] = store.load(one.id, one.split, names)
-            if one.left_out and results[1:] and "puzzle" not in scored[one.id].coords:
+            scored[result.id] = store.load(result.id, result.split, names)
+            if result.left_out and results[1:] and "puzzle" not in scored[result.id].coords:
                 raise UserError(
-                    f"{one.id} does not say which puzzles it left out. Remove it, and repeat it."
+                    f"{result.id} does not say which puzzles it left out. Remove it, and repeat it."
                 )
     placed = (group.assign_coords(puzzle=group["puzzle"].values) for group in scored.values())
     return dict(zip(scored, xr.align(*placed, join="inner"), strict=True))

@@ -48,7 +48,14 @@ def _panel(rows: Sequence[Row], by: str | None, caption: str, prefix: str) -> Pa
     lines = sorted(cells)
     columns = list(dict.fromkeys((row.task, row.group or "") for row in rows))
     arrival = {column: at for at, column in enumerate(columns)}
-    columns.sort(key=lambda one: (_place(one[0]), one[1] == WHOLE, _size(one[1]), arrival[one]))
+    columns.sort(
+        key=lambda column: (
+            _place(column[0]),
+            column[1] == WHOLE,
+            _size(column[1]),
+            arrival[column],
+        )
+    )
 
     # A label that every line shares goes into the caption.
     shown = [at for at in range(len(LABELS)) if at < 2 or len({line[at] for line in lines}) > 1]

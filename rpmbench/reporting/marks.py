@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..result import Result
-from .experiments import superseded
+from ..store.summaries import Result
 from .rows import Row
+from .seed_groups import superseded
 
 
 def marked(rows: Sequence[Row], results: Sequence[Result], runs: Sequence[Result]) -> list[Row]:

@@ -6,8 +6,8 @@ from math import sqrt
 from statistics import fmean
 
 from ..errors import UserError
-from ..result import Generation, Result, Summary
-from .experiments import gather
+from ..store.summaries import Generation, Result, Summary
+from .seed_groups import gather
 
 METRICS = {
     "accuracy": "Accuracy, %",
@@ -36,17 +36,17 @@ def conditions(
     for result in results if metric != "verifier" else ():
         machine = "on {processes} × {hardware}, {precision}".format(**result.environment)
         found[machine if metric == "time" else ""][0].append(result)
-    wanted = {one.id for one in results}
-    runs = {one.id: one for one in summaries if isinstance(one, Result)}
-    drawn = [one for one in summaries if isinstance(one, Generation) and one.run in wanted]
+    wanted = {result.id for result in results}
+    runs = {summary.id: summary for summary in summaries if isinstance(summary, Result)}
+    drawn = [item for item in summaries if isinstance(item, Generation) and item.run in wanted]
     if metric == "generation":
-        for one in drawn:
-            found[""][1][one.run].append(one)
+        for generation in drawn:
+            found[""][1][generation.run].append(generation)
     elif metric == "verifier":
-        for one, judge in _by_verifier(drawn, runs):
+        for generation, judge in _by_verifier(drawn, runs):
             own, drawings = found[judge]
-            own += [] if one.run in drawings else [runs[one.run]]
-            drawings[one.run].append(one)
+            own += [] if generation.run in drawings else [runs[generation.run]]
+            drawings[generation.run].append(generation)
     return dict(found)
 
 
@@ -54,14 +54,18 @@ def _by_verifier(
     generations: Sequence[Generation], runs: Mapping[str, Result]
 ) -> Iterator[tuple[Generation, str]]:
     """Each that has a verifier, with a note that is the same only for seeds of that verifier."""
-    judges = {id: runs[id] for one in generations if (id := one.verifier) and id in runs}
-    names = {run.id: one.name for one in gather(judges.values()) for run in one.results}
-    for one in generations:
-        if one.verifier in names:
-            task = judges[one.verifier].task
-            yield one, f"judged by {names[one.verifier]}" + f"; on {task}" * (task != one.task)
-        elif one.verifier:
-            yield one, f"judged by {one.verifier}"
+    judges = {id: runs[id] for drawn in generations if (id := drawn.verifier) and id in runs}
+    names = {run.id: seeds.name for seeds in gather(judges.values()) for run in seeds.results}
+    for generation in generations:
+        if generation.verifier in names:
+            task = judges[generation.verifier].task
+            yield (
+                generation,
+                f"judged by {names[generation.verifier]}"
+                + f"; on {task}" * (task != generation.task),
+            )
+        elif generation.verifier:
+            yield generation, f"judged by {generation.verifier}"
 
 
 def measures(result: Result, metric: str, by: str | None, drawings: Drawings) -> dict[str, Measure]:
@@ -108,8 +112,8 @@ def caveats(results: Sequence[Result], metric: str, drawings: Drawings) -> Itera
 
 def _fullest(result: Result, judge: str, drawings: Drawings) -> Generation | None:
     own = drawings.get(result.id, ())
-    sampled = (one for one in own if not one.greedy and judge in one.controls)
-    return max(sampled, key=lambda one: (one.n, one.finished), default=None)
+    sampled = (drawn for drawn in own if not drawn.greedy and judge in drawn.controls)
+    return max(sampled, key=lambda drawn: (drawn.n, drawn.finished), default=None)
 
 
 def _pooled(own: Mapping[str, list[float]], name: str) -> Measure | None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from ..progress import say
+from ..console import say
+from .filters import Patterns, matches
 from .rows import Row
-from .selection import Patterns, matches
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def published_rows(
         whole, _, part = task.rpartition("-")
         if by == "configuration" and task not in tasks and whole in tasks and part != "fair":
             task, group = whole, part
-        settings = dict(one.split("=") for one in figure.settings.split())
+        settings = dict(pair.split("=") for pair in figure.settings.split())
         if (
             task in tasks
             and figure.metric == wanted

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from math import sqrt
 from statistics import fmean
 
-from .experiments import Seeds, task_label
 from .measures import BREAKDOWNS, Drawings, caveats, measures, wilson
+from .seed_groups import SeedGroup, task_label
 
 MEAN = "mean of tasks"
 
@@ -49,19 +49,19 @@ class Row:
 
 
 def rows_of(
-    experiment: Seeds,
+    experiment: SeedGroup,
     metric: str,
     by: str | None,
     drawings: Drawings,
     choices: Mapping[str, str | None],
 ) -> Iterator[Row]:
-    measured = [(one, measures(one, metric, by, drawings)) for one in experiment.results]
+    measured = [(run, measures(run, metric, by, drawings)) for run in experiment.results]
     first = experiment.first
     for group in dict.fromkeys(group for _, own in measured for group in own):
-        results = [one for one, own in measured if group in own]
-        values = {one.seed: own[group][0] for one, own in measured if group in own}
+        results = [run for run, own in measured if group in own]
+        values = {run.seed: own[group][0] for run, own in measured if group in own}
         trials = min((own[group][1] or 0 for _, own in measured if group in own), default=0)
-        mean, validation = fmean(values.values()), fmean(one.val_accuracy for one in results)
+        mean, validation = fmean(values.values()), fmean(run.val_accuracy for run in results)
         yield Row(
             solver=first.solver,
             objective=first.objective,
@@ -70,7 +70,7 @@ def rows_of(
             data=first.data,
             metric=metric,
             value=mean,
-            accuracy=mean if metric == "accuracy" else fmean(one.accuracy for one in results),
+            accuracy=mean if metric == "accuracy" else fmean(run.accuracy for run in results),
             deviation=_deviation(list(values.values())),
             interval=wilson(mean, trials) if trials and len(values) == 1 else None,
             seeds=len(values),
@@ -84,7 +84,7 @@ def rows_of(
             chosen=choices.get(first.run),
             caveats=[*experiment.caveats, *caveats(results, metric, drawings)],
             values=values,
-            ids=[one.id for one in results],
+            ids=[run.id for run in results],
         )
 
 
@@ -124,5 +124,7 @@ def task_means(rows: Sequence[Row]) -> Iterator[Row]:
 def _deviation(values: list[float]) -> float | None:
     mean = fmean(values)
     return (
-        sqrt(sum((one - mean) ** 2 for one in values) / (len(values) - 1)) if values[1:] else None
+        sqrt(sum((value - mean) ** 2 for value in values) / (len(values) - 1))
+        if values[1:]
+        else None
     )

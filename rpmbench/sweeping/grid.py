@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from ..api.plugin import PathLike
 from ..errors import UserError, unknown
-from ..interfaces import PathLike
 from .commas import check_commas
 
 LARGEST_FILE = 2**20  # bytes
@@ -47,7 +47,7 @@ class Grid(BaseModel):
     verifier: str | None = None
 
 
-class Venue(BaseModel):
+class Execution(BaseModel):
     """Where and how the runs are carried out, which changes none of their ids."""
 
     model_config = ConfigDict(extra="forbid")
@@ -59,21 +59,24 @@ class Venue(BaseModel):
     slurm: dict[str, Any] | None = None
 
 
-def read(file: PathLike | None, flags: Mapping[str, Any]) -> tuple[list[Grid], Venue]:
+def read(file: PathLike | None, flags: Mapping[str, Any]) -> tuple[list[Grid], Execution]:
     """Each `[[runs]]` table overrides the top of the file, and flags override both."""
     top = {} if file is None else _load(Path(file).expanduser())
     blocks = top.pop("runs", [{}])
-    if not (isinstance(blocks, list) and blocks and all(isinstance(one, dict) for one in blocks)):
+    if not (
+        isinstance(blocks, list) and blocks and all(isinstance(block, dict) for block in blocks)
+    ):
         raise UserError(f"In {file}, each group of runs must start with [[runs]].")
     where = "the sweep" if file is None else str(file)
     overall = _merged(top, flags)
-    venue = _checked(
-        Venue, {key: overall[key] for key in Venue.model_fields if key in overall}, where
+    execution = _checked(
+        Execution, {key: overall[key] for key in Execution.model_fields if key in overall}, where
     )
     own = [
-        {key: part[key] for key in part if key not in Venue.model_fields} for part in (top, flags)
+        {key: part[key] for key in part if key not in Execution.model_fields}
+        for part in (top, flags)
     ]
-    return [_checked(Grid, _merged(own[0], block, own[1]), where) for block in blocks], venue
+    return [_checked(Grid, _merged(own[0], block, own[1]), where) for block in blocks], execution
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -134,11 +137,11 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 def _checked[M: BaseModel](model: type[M], given: Mapping[str, Any], where: str) -> M:
     for key in given:
-        if key in Venue.model_fields and model is Grid:
+        if key in Execution.model_fields and model is Grid:
             raise UserError(f"In {where}, {key} belongs at the top, before any [[runs]].")
         if key not in model.model_fields:
             raise unknown(
-                f"option in {where}:", key, ["steps", *Grid.model_fields, *Venue.model_fields]
+                f"option in {where}:", key, ["steps", *Grid.model_fields, *Execution.model_fields]
             )
     try:
         return model(**given)

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
+from ..console import say
 from ..errors import UserError
-from ..progress import say
-from .grid import Venue
-from .orders import Order
-from .workers import Errand, Outcome
+from .expansion import SweepRun
+from .grid import Execution
+from .workers import Outcome, WorkerCall
 
 MOST_REQUEUES = 1_000
 # What a job asks for, unless the user gives that option or one of those that stand in for it.
@@ -37,25 +37,25 @@ TYPES: dict[str, Any] = {
 }
 
 
-def settled(venue: Venue) -> Venue:
+def settled(execution: Execution) -> Execution:
     """With all that its jobs ask for. A job that asks for a GPU must use it, or fail."""
-    asked = {key: _typed(key, value) for key, value in (venue.slurm or {}).items()}
+    asked = {key: _typed(key, value) for key, value in (execution.slurm or {}).items()}
     if "time" in asked:  # submitit would take it, and then fail to queue a job again
         raise UserError("Give Slurm the time in minutes, as timeout_min, in place of time.")
-    _check_line("--store", str(venue.store))
+    _check_line("--store", str(execution.store))
     for key, (default, others) in DEFAULTS.items():
         if asked.keys().isdisjoint([key, *others]):
             asked[key] = default
-    if venue.jobs > 1:
-        asked.setdefault("array_parallelism", venue.jobs)
+    if execution.jobs > 1:
+        asked.setdefault("array_parallelism", execution.jobs)
 
-    device, counts = venue.device, _gpu_counts(asked)
+    device, counts = execution.device, _gpu_counts(asked)
     on_a_cluster = asked.get("cluster", "slurm") == "slurm"
     if not counts and (device == "cuda" or (device == "auto" and on_a_cluster)):
         counts = [asked.setdefault("gpus_per_node", 1)]
     if device == "auto" and counts:
         device = "cuda" if any(counts) else "cpu"
-    return venue.model_copy(update={"slurm": asked, "device": device})
+    return execution.model_copy(update={"slurm": asked, "device": device})
 
 
 def _typed(key: str, value: Any) -> Any:
@@ -88,25 +88,25 @@ def _gpu_counts(asked: dict[str, Any]) -> list[int]:
     return [*in_gres, *(asked[key] for key in GPU_COUNTS if key in asked)]
 
 
-def on_slurm(orders: Sequence[Order], venue: Venue) -> Iterator[Outcome]:
-    """As one job array, whose ends it waits for. The `venue` is one that is `settled`."""
+def on_slurm(orders: Sequence[SweepRun], execution: Execution) -> Iterator[Outcome]:
+    """As one job array, whose ends it waits for. The `execution` is one that is `settled`."""
     try:
         import submitit
     except ImportError:
         raise UserError('--slurm needs submitit. In a clone: pip install ".[slurm]"') from None
-    asked = dict(venue.slurm or {})
-    cluster, logs = asked.pop("cluster", "slurm"), venue.store / ".slurm"
+    asked = dict(execution.slurm or {})
+    cluster, logs = asked.pop("cluster", "slurm"), execution.store / ".slurm"
     options = {key if key in COMMON_TO_EXECUTORS else f"slurm_{key}": asked[key] for key in asked}
     try:
         limits: dict[str, Any] = {f"{cluster}_max_num_timeout": MOST_REQUEUES}
         executor = submitit.AutoExecutor(logs, cluster, **limits)
         executor.update_parameters(**options)
-        jobs = executor.submit_array([Errand(order, venue) for order in orders])
+        jobs = executor.submit_array([WorkerCall(order, execution) for order in orders])
     except (RuntimeError, ValueError, NameError, TypeError, AssertionError, OSError) as error:
         raise UserError(f"--slurm could not submit the jobs: {error}") from None
     say(
         f"Submitted {len(jobs):,} jobs from {jobs[0].job_id} on, with {asked} and --device "
-        f"{venue.device}. They go on if this command is stopped. Their logs are in {logs}."
+        f"{execution.device}. They go on if this command is stopped. Their logs are in {logs}."
     )
     for order, job in zip(orders, jobs, strict=True):
         try:

@@ -16,18 +16,18 @@ import torch
 
 from ..commands.generate import generate
 from ..commands.run import run
+from ..console import say, silenced
 from ..errors import UserError
-from ..progress import say, silenced
-from ..result import Generation, Result
-from ..training.signals import deferred_stop
+from ..runtime.signals import deferred_stop
+from ..store.summaries import Generation, Result
 from . import lifeline
-from .grid import Venue
-from .orders import Order
+from .expansion import SweepRun
+from .grid import Execution
 
 
 @dataclass(frozen=True)
 class Outcome:
-    order: Order
+    order: SweepRun
     result: Result | None = None
     generation: Generation | None = None
     error: str | None = None
@@ -38,18 +38,18 @@ def describe(error: BaseException) -> str:
 
 
 @dataclass
-class Errand:
-    order: Order
-    venue: Venue
+class WorkerCall:
+    order: SweepRun
+    execution: Execution
     quiet: bool = False
     requeued: bool = False
 
     def __call__(self) -> Outcome:
-        result, order, venue = None, self.order, self.venue
+        result, order, execution = None, self.order, self.execution
         try:
             with silenced(self.quiet):
                 result = self._run(order)
-                where: dict[str, Any] = {"device": venue.device, "store": venue.store}
+                where: dict[str, Any] = {"device": execution.device, "store": execution.store}
                 drawn = (
                     generate(result, verifier=order.verifier, **where) if order.generate else None
                 )
@@ -59,10 +59,14 @@ class Errand:
             return Outcome(order, result, error=describe(error))
         return Outcome(order, result, drawn)
 
-    def _run(self, order: Order) -> Result:
+    def _run(self, order: SweepRun) -> Result:
         """Its parent was in an earlier wave, and so is only looked up."""
-        venue, init = self.venue, {"init": self._run(order.parent)} if order.parent else {}
-        where = {"device": venue.device, "precision": venue.precision, "store": venue.store}
+        execution, init = self.execution, {"init": self._run(order.parent)} if order.parent else {}
+        where = {
+            "device": execution.device,
+            "precision": execution.precision,
+            "store": execution.store,
+        }
         return run(**order.options, **init, **where)  # type: ignore[arg-type]
 
     def checkpoint(self) -> object:
@@ -73,20 +77,23 @@ class Errand:
         return DelayedSubmission(replace(self, requeued=False))
 
 
-def locally(orders: Sequence[Order], venue: Venue) -> Iterator[Outcome]:
+def locally(orders: Sequence[SweepRun], execution: Execution) -> Iterator[Outcome]:
     """On Ctrl-C or SIGTERM, it ends once every run in hand has written its checkpoint."""
-    waiting, shares = deque(orders), _shares(venue, min(venue.jobs, len(orders)))
+    waiting, shares = deque(orders), _shares(execution, min(execution.jobs, len(orders)))
     theirs, ours = Pipe(duplex=False)
     new_pool = partial(loky.ProcessPoolExecutor, 1, initializer=lifeline.hold, initargs=(theirs,))
     pools = [new_pool(env=share) for share in shares]
     idle = list(range(len(pools)))
-    busy: dict[Future[Outcome], tuple[int, Order]] = {}
+    busy: dict[Future[Outcome], tuple[int, SweepRun]] = {}
     with deferred_stop() as stop, theirs, ours, ExitStack() as ending:
         ending.callback(lambda: [pool.shutdown(kill_workers=bool(busy)) for pool in pools])
         while (waiting or busy) and not stop:
             while waiting and idle:
                 slot, order = idle.pop(), waiting.popleft()
-                busy[pools[slot].submit(Errand(order, venue, quiet=len(pools) > 1))] = slot, order
+                busy[pools[slot].submit(WorkerCall(order, execution, quiet=len(pools) > 1))] = (
+                    slot,
+                    order,
+                )
             for future in wait(busy, timeout=0.1, return_when=FIRST_COMPLETED).done:
                 if stop:  # a worker that the same signal has ended is no failure
                     break
@@ -103,12 +110,12 @@ def locally(orders: Sequence[Order], venue: Venue) -> Iterator[Outcome]:
             wait(busy)
 
 
-def _shares(venue: Venue, slots: int) -> list[dict[str, str]]:
+def _shares(execution: Execution, slots: int) -> list[dict[str, str]]:
     """The environment of each worker: its part of the cores, and its GPU."""
     if slots < 2:
         return [{}] * slots
     cores = {"OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // slots))}
-    count = torch.cuda.device_count() if venue.device == "cuda" else 0
+    count = torch.cuda.device_count() if execution.device == "cuda" else 0
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     gpus = visible.split(",")[:count] if visible else list(map(str, range(count)))
     return [

@@ -1,10 +1,9 @@
 """Training and scoring, the same for every solver, objective, task and device."""
 
 from .checkpoints import Checkpoints, State
-from .descent import Descent, descent_stages
-from .feed import Feed, Feeds
-from .learner import Learner
+from .gradient import GradientStage, gradient_stages
 from .loop import History, Loop, Point, Stage
+from .sampler import BatchSampler, StageSamplers
 from .scoring import (
     Columns,
     batches,
@@ -15,22 +14,23 @@ from .scoring import (
     validation_subset,
     watched_batches,
 )
+from .trainable import ModelWithObjectives
 
 __all__ = [
+    "BatchSampler",
     "Checkpoints",
     "Columns",
-    "Descent",
-    "Feed",
-    "Feeds",
+    "GradientStage",
     "History",
-    "Learner",
     "Loop",
+    "ModelWithObjectives",
     "Point",
     "Stage",
+    "StageSamplers",
     "State",
     "batches",
     "credit",
-    "descent_stages",
+    "gradient_stages",
     "score",
     "score_split",
     "unseen",

@@ -7,8 +7,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from ..api.plugin import Augmentation, TaskInfo
 from ..data import Batch
-from ..interfaces import Augmentation, TaskInfo
 from ..nn import constant
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import torch
 
-from .. import ranks
+from ..console import say, silenced
 from ..errors import UserError
-from ..identity import digest
-from ..progress import say, silenced
-from ..workspace import make_folder, write_whole
+from ..hashing import digest
+from ..runtime import distributed
+from ..store.workspace import make_folder, write_whole
 
 INTERVAL = 30  # seconds
 
@@ -32,7 +32,7 @@ class Checkpoints:
 
     def save(self, step: int, state: State) -> None:
         self._saved_at = time.monotonic()
-        if ranks.rank() > 0:
+        if distributed.rank() > 0:
             return
         torch.save(state, buffer := io.BytesIO())
         path = self.folder / f"{step:012}-{self._checksum(data := buffer.getvalue())}.pt"
@@ -47,7 +47,7 @@ class Checkpoints:
         self._last = path
 
     def latest(self) -> State | None:
-        return _unpack(ranks.on_first(self._latest))
+        return _unpack(distributed.on_rank_zero(self._latest))
 
     def peek(self) -> State | None:
         """The latest, for this rank alone."""

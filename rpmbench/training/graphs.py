@@ -16,9 +16,9 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from ..console import say
 from ..data import Batch
 from ..nn import Terms
-from ..progress import say
 from .snapshot import Snapshot
 
 REHEARSALS = 2  # ordinary steps, in which the libraries and the optimiser set themselves up

@@ -11,15 +11,15 @@ from typing import Protocol
 
 from torch import Tensor
 
-from .. import ranks, seeding
+from ..console import bar, say
 from ..data import Batch
 from ..errors import DivergedError
 from ..nn import Terms
-from ..progress import bar, say
+from ..runtime import distributed, seeding
+from ..runtime.signals import deferred_stop
 from .checkpoints import Checkpoints, State
-from .feed import Feeds
-from .learner import Learner
-from .signals import deferred_stop
+from .sampler import StageSamplers
+from .trainable import ModelWithObjectives
 
 LOOK_EVERY = 25  # steps between looks at the loss, each of which waits for the device
 VALIDATIONS = 10  # in a stage, unless that would put them under `VALIDATION_GAP` steps apart
@@ -74,7 +74,7 @@ class Meter:
             self.sums[name] = term.detach().float() + self.sums.get(name, 0)
 
     def read(self, step: int) -> dict[str, float]:
-        totals = {name: ranks.share_mean(total.clone()) for name, total in self.sums.items()}
+        totals = {name: distributed.share_mean(total.clone()) for name, total in self.sums.items()}
         means = {name: float(total) / self.count for name, total in totals.items()}
         for name, mean in means.items():
             if not math.isfinite(mean):
@@ -87,17 +87,17 @@ class Meter:
 class Loop:
     def __init__(
         self,
-        learner: Learner,
+        trainable: ModelWithObjectives,
         stages: Sequence[Stage],
-        feed: Feeds,
+        sampler: StageSamplers,
         validate: Callable[[], float],
         log: Callable[[Point], None] = lambda point: None,
     ) -> None:
         self.history = History()
         self.earlier_seconds = 0.0  # of training that a checkpoint preserved
-        self._learner = learner
+        self._trainable = trainable
         self._stages = stages
-        self._feed = feed
+        self._sampler = sampler
         self._validate = validate
         self._log = log
         self._meter = Meter()  # since the last validation
@@ -116,12 +116,12 @@ class Loop:
         steps = (
             (at, index) for at, stage in enumerate(self._stages) for index in range(stage.steps)
         )
-        self._learner.train()
+        self._trainable.train()
         with deferred_stop() as stop, bar("train") as progress:
             for at, index in islice(steps, history.step, None):
-                self._step(self._stages[at], self._feed.batch(at, index), index)
+                self._step(self._stages[at], self._sampler.batch(at, index), index)
                 history.seconds = time.perf_counter() - began
-                stops = ranks.anyone(bool(stop), self._feed.device)
+                stops = distributed.any_rank(bool(stop), self._sampler.device)
                 if stops or checkpoints.due:
                     checkpoints.save(history.step, self._state_dict())
                 if stops:
@@ -132,7 +132,7 @@ class Loop:
                     history.step / total, f"step {history.step:,}/{total:,}{self._note}"
                 )
         if history.chosen_weights:
-            self._learner.load_state_dict(history.chosen_weights)
+            self._trainable.load_state_dict(history.chosen_weights)
         return history
 
     def _step(self, stage: Stage, batch: Batch, index: int) -> None:
@@ -140,9 +140,9 @@ class Loop:
         if index == 0:
             history.chosen_accuracy = -math.inf
         # So a checkpoint needs no random state, and suits any device and number of ranks.
-        seed = seeding.mixed_seed(self._feed.seed, history.step, ranks.rank())
-        seeding.seed_all(self._feed.device, seed)
-        values = stage.step(batch.labelled_for(self._learner.supervision), index)
+        seed = seeding.mixed_seed(self._sampler.seed, history.step, distributed.rank())
+        seeding.seed_all(self._sampler.device, seed)
+        values = stage.step(batch.labelled_for(self._trainable.supervision), index)
         self._meter.add(values)
         self._recent.add(values)
         history.step += 1
@@ -158,9 +158,11 @@ class Loop:
         means = self._meter.read(history.step)
         self._meter, accuracy = Meter(), self._validate()
         history.points.append({**when, "val_accuracy": accuracy, **means})
-        if accuracy >= history.chosen_accuracy or self._learner.keeps_last:  # ties go to the later
+        if (
+            accuracy >= history.chosen_accuracy or self._trainable.keeps_last
+        ):  # ties go to the later
             history.chosen_accuracy, history.chosen_step = accuracy, history.step
-            history.chosen_weights = copy.deepcopy(self._learner.state_dict())
+            history.chosen_weights = copy.deepcopy(self._trainable.state_dict())
         return {"val_accuracy": accuracy}
 
     @property
@@ -172,15 +174,15 @@ class Loop:
         return {
             "history": vars(self.history),
             "meter": vars(self._meter),
-            "learner": self._learner.state_dict(),
+            "learner": self._trainable.state_dict(),
             "stages": [stage.state_dict() for stage in self._stages],
-            "feed": self._feed.state_dict(),
+            "feed": self._sampler.state_dict(),
         }
 
     def _load_state_dict(self, state: State) -> None:
         self.history, self._meter = History(**state["history"]), Meter(**state["meter"])
         self.earlier_seconds = self.history.seconds
-        self._learner.load_state_dict(state["learner"])
+        self._trainable.load_state_dict(state["learner"])
         for stage, own in zip(self._stages, state["stages"], strict=True):
             stage.load_state_dict(own)
-        self._feed.load_state_dict(state["feed"])
+        self._sampler.load_state_dict(state["feed"])

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..interfaces import Recipe
+from ..api.plugin import Recipe
 
 NARROWEST = 8  # a matrix with fewer rows or columns has nothing to orthogonalise
 

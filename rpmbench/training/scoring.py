@@ -10,13 +10,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .. import ranks
+from ..console import bar
 from ..data import Batch, Index, Puzzles
-from ..devices import full_precision, workload
 from ..errors import DivergedError
-from ..progress import bar
-from ..seeding import seeded
-from .learner import Learner
+from ..runtime import distributed
+from ..runtime.devices import full_precision, workload
+from ..runtime.seeding import seeded
+from .trainable import ModelWithObjectives
 
 VALIDATION_PUZZLES = 1_000  # the fixed subset on which the weights are chosen
 SCORED_AT_ONCE = 64
@@ -36,7 +36,7 @@ def credit(scores: Tensor, answer: Tensor) -> Tensor:
 
 def batches(puzzles: Puzzles, index: Index, device: torch.device) -> Iterator[Batch]:
     """This rank's share of them."""
-    index = np.array_split(index, ranks.size())[ranks.rank()]
+    index = np.array_split(index, distributed.world_size())[distributed.rank()]
     at_once = SCORED_AT_ONCE * max(1, workload(device) // (SCORED_AT_ONCE * 16 * puzzles.pixels**2))
     for start in range(0, len(index), at_once):
         yield from puzzles.take(index[start : start + at_once], device).split(SCORED_AT_ONCE)
@@ -50,7 +50,7 @@ def watched_batches(
         for batch in batches(puzzles, index, device):
             yield batch
             done += len(batch)
-            progress.update(min(1, done * ranks.size() / len(index)))
+            progress.update(min(1, done * distributed.world_size() / len(index)))
 
 
 def validation_subset(puzzles: Puzzles, device: torch.device) -> list[Batch]:
@@ -64,23 +64,23 @@ def unseen(puzzles: Puzzles, index: Index, trained_on: Tensor, device: torch.dev
 
 
 def score_split(
-    learner: Learner, puzzles: Puzzles, trained_on: Tensor, device: torch.device
+    trainable: ModelWithObjectives, puzzles: Puzzles, trained_on: Tensor, device: torch.device
 ) -> Columns:
     index = np.arange(len(puzzles))
-    return score(learner, watched_batches("score", puzzles, index, device), trained_on)
+    return score(trainable, watched_batches("score", puzzles, index, device), trained_on)
 
 
-def score(learner: Learner, batches: Iterable[Batch], trained_on: Tensor) -> Columns:
+def score(trainable: ModelWithObjectives, batches: Iterable[Batch], trained_on: Tensor) -> Columns:
     """Each puzzle's place, scores, credit, labels, context key and the objectives' metrics.
 
     Puzzles whose context keys are in `trained_on` are left out.
     """
-    was_training = learner.training
-    learner.eval()
+    was_training = trainable.training
+    trainable.eval()
     with torch.no_grad(), full_precision():
-        own = _gathered(_assess(learner, batch, seed) for seed, batch in enumerate(batches))
-    learner.train(was_training)
-    shares = [share for share in ranks.collect(own) if share]
+        own = _gathered(_assess(trainable, batch, seed) for seed, batch in enumerate(batches))
+    trainable.train(was_training)
+    shares = [share for share in distributed.all_gather(own) if share]
     columns = {name: np.concatenate([share[name] for share in shares]) for name in shares[0]}
     if np.isnan(columns["scores"]).any(1).all():
         raise DivergedError("The solver's scores are NaN for every puzzle")
@@ -92,9 +92,9 @@ def _unseen(keys: NDArray[np.int64], trained_on: Tensor) -> Index:
     return np.flatnonzero(~np.isin(keys, trained_on.numpy()))
 
 
-def _assess(learner: Learner, batch: Batch, seed: int) -> dict[str, Tensor]:
+def _assess(trainable: ModelWithObjectives, batch: Batch, seed: int) -> dict[str, Tensor]:
     with seeded(batch.images.device, seed):  # a solver may draw random numbers as it scores
-        scores, metrics = learner.assess(batch[:])  # a view, so the floats are not kept
+        scores, metrics = trainable.assess(batch[:])  # a view, so the floats are not kept
     return {
         "scores": scores.float(),
         "correct": credit(scores, batch.answer),

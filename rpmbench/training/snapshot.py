@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..seeding import RandomState
+from ..runtime.seeding import RandomState
 
 
 class Snapshot:

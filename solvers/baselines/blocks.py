@@ -35,7 +35,9 @@ def halvings(channels: Sequence[int], padding: int = 1) -> list[nn.Module]:
 
 def mlp(*widths: int) -> nn.Sequential:
     """With ReLU between the layers, and none after the last."""
-    layers = [one for pair in pairwise(widths) for one in (nn.Linear(*pair), nn.ReLU(inplace=True))]
+    layers = [
+        layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.ReLU(inplace=True))
+    ]
     return nn.Sequential(*layers[:-1])
 
 
@@ -118,8 +120,8 @@ def lines(context: Tensor, options: Tensor, axis: Sequence[Sequence[int]]) -> li
     first, second, start = axis
     thirds = [*(context[:, panel, None].expand_as(options) for panel in start), options]
     return [
-        torch.cat([context[:, one, None], context[:, other, None], third], dim=1)
-        for one, other, third in zip(first, second, thirds, strict=True)
+        torch.cat([context[:, left, None], context[:, middle, None], third], dim=1)
+        for left, middle, third in zip(first, second, thirds, strict=True)
     ]
 
 

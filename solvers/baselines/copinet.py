@@ -35,7 +35,7 @@ class Lines(nn.Module):
         sums = (
             a + b + c for a, b, c in (lines(context, options, axis) for axis in (ROWS, COLUMNS))
         )
-        rows, columns = (unit(as_maps(one)) for unit, one in zip(self.units, sums, strict=True))
+        rows, columns = (unit(as_maps(total)) for unit, total in zip(self.units, sums, strict=True))
         return as_tokens(rows + columns, len(context))
 
 

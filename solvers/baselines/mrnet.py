@@ -105,7 +105,9 @@ class MrNet(Network):
         for stage in self.coarser:
             levels.append(as_tokens(stage(as_maps(levels[-1])), len(context)))
         vectors = [scale(tokens) for scale, tokens in zip(self.scales, levels, strict=True)]
-        sides = torch.cat([head(one) for head, one in zip(self.heads, vectors, strict=True)], dim=1)
+        sides = torch.cat(
+            [head(vector) for head, vector in zip(self.heads, vectors, strict=True)], dim=1
+        )
         reading = self.reading(self.hidden(torch.cat(vectors, dim=1)), len(context))
         return replace(reading, side_scores=sides.view(len(context), -1, 3))
 

@@ -84,6 +84,6 @@ class PredRNet(Network):
     def reason(self, context: Tensor, options: Tensor) -> Reading:
         by_column = constant(sum(COLUMNS, ()), context.device)
         orders = [context, context.index_select(1, by_column)] if self.columns else [context]
-        hidden = [self.hidden(completions(one, options).permute(0, 3, 1, 2)) for one in orders]
+        hidden = [self.hidden(completions(order, options).permute(0, 3, 1, 2)) for order in orders]
         reading = self.reading(torch.stack(hidden).mean(0), len(context))
         return replace(reading, scores=len(orders) * reading.scores)  # the sum of their scores

@@ -41,7 +41,9 @@ def subsets(options: int, axes: Axes, combine: bool, device: torch.device) -> Su
         for *whole, start in together:
             axis = [lines.setdefault(line, len(lines)) for line in (*whole, (*start, option))]
             choices.append(combinations(axis, 2 if combine else 3))
-        circles.append([found.setdefault(sum(one, ()), len(found)) for one in product(*choices)])
+        circles.append(
+            [found.setdefault(sum(choice, ()), len(found)) for choice in product(*choices)]
+        )
     membership = [[float(line in subset) for line in lines.values()] for subset in found]
     with torch.inference_mode(False):  # these are cached, and may later meet autograd
         tables = (list(lines), list(found), membership, circles)

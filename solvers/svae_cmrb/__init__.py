@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rpmbench import Needs, Preset, Recipe, Solver, TaskInfo, UserError, hookimpl
 lazy from rpmbench.nn import Model
-lazy from rpmbench.training import Learner, Stage
+lazy from rpmbench.training import ModelWithObjectives, Stage
 
 from .settings import DEPARTURES, PRESETS, SvaeSettings
 lazy from .model import SvaeModel
@@ -27,8 +27,8 @@ class SvaeCmrb(Solver):
             raise UserError(f"{self.name} knows the layouts of the RAVEN family only.")
         return SvaeModel(settings, task.configurations)
 
-    def stages(self, learner: Learner, recipe: Recipe) -> Sequence[Stage]:
-        return stages(learner, recipe)
+    def stages(self, trainable: ModelWithObjectives, recipe: Recipe) -> Sequence[Stage]:
+        return stages(trainable, recipe)
 
 
 @hookimpl

@@ -100,7 +100,7 @@ class LearnedMaps(nn.Module):
         share = similarity / np.maximum(1, (maps[:, ~VOTES] != NONE).sum(1))
         order = np.lexsort([-hits, -similarity, -share])
         for at in order[(similarity >= self._prediction[self.enabled])[order]]:
-            if votes := Counter(sorted(one for one in readings[at, VOTES].tolist() if one >= 0)):
+            if votes := Counter(sorted(vote for vote in readings[at, VOTES].tolist() if vote >= 0)):
                 yield votes.most_common(1)[0][0], self.maps[self.enabled[at]]
 
     def _readings(self, maps: Array, sequences: Array) -> Array:

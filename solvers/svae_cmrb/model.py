@@ -43,7 +43,9 @@ class SvaeModel(Model):
             ]
             ideas = torch.stack([_imagined(name, forecasts, rng) for _ in range(count)])
             ideas, inverse = ideas.unique(dim=0, return_inverse=True)  # most draws are alike
-            drawn.append(torch.stack([self.perception.paint(name, one) for one in ideas])[inverse])
+            drawn.append(
+                torch.stack([self.perception.paint(name, idea) for idea in ideas])[inverse]
+            )
         return torch.stack(drawn)
 
     @torch.no_grad()
@@ -79,7 +81,9 @@ class SvaeModel(Model):
             summaries = [Summary.of(cells) for cells in objects[:8, span].tolist()]
             lines.append(f"{part.name.capitalize()}:")
             for key in summaries[0].values:
-                seen = [_spell(key, one.values[key], len(part.corners)) for one in summaries]
+                seen = [
+                    _spell(key, summary.values[key], len(part.corners)) for summary in summaries
+                ]
                 ninth = _spell(key, forecast.values.get(key), len(part.corners), "?")
                 rows = (" ".join(row) for row in (seen[:3], seen[3:6], [*seen[6:], f"-> {ninth}"]))
                 lines.append(f"  {key:<9}{' | '.join(rows)}")
@@ -87,7 +91,7 @@ class SvaeModel(Model):
                     lines.append(f"  {'':<9}by {forecast.reasons[key]()}")
             imagined = imagine(forecast, len(part.corners), None)
             lines.append(
-                f"  ninth    {', '.join(describe(*one) for one in imagined if one[0] != EMPTY)}"
+                f"  ninth    {', '.join(describe(*cell) for cell in imagined if cell[0] != EMPTY)}"
             )
         lines.append(f"Contradictions in options 0 to 7: {' '.join(map(str, penalties))}")
         expected = self.perception.paint(name, _imagined(name, forecasts, None))
@@ -100,8 +104,8 @@ class SvaeModel(Model):
             guides = options if self.settings.option_guided else ()
             forecasts.append(forecast := self.reasoner.forecast(objects[:8, span].tolist(), guides))
             penalties = [
-                so_far + forecast.penalty(one)
-                for so_far, one in zip(penalties, options, strict=True)
+                so_far + forecast.penalty(option)
+                for so_far, option in zip(penalties, options, strict=True)
             ]
         return forecasts, penalties
 
@@ -110,7 +114,7 @@ def _imagined(name: str, forecasts: list[Forecast], rng: torch.Generator | None)
     """The objects `[slots, 4]` of a ninth panel."""
     parts = zip(spans(name), forecasts, strict=True)
     return torch.tensor(
-        [one for (part, _), own in parts for one in imagine(own, len(part.corners), rng)]
+        [idea for (part, _), own in parts for idea in imagine(own, len(part.corners), rng)]
     )
 
 

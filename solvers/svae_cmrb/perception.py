@@ -42,10 +42,10 @@ class Perception(nn.Module):
             rows, name = (kinds == kind).nonzero()[:, 0], self.configurations[kind]
             own = panels.index_select(0, rows).flatten(0, 1)
             objects = torch.cat([self._read(part, own) for part in LAYOUTS[name]], dim=1)
-            for row, one in zip(
+            for row, reading in zip(
                 rows.tolist(), objects.unflatten(0, (len(rows), -1)).cpu(), strict=True
             ):
-                found[row] = name, one
+                found[row] = name, reading
         return [found[row] for row in range(len(panels))]
 
     def paint(self, configuration: str, objects: Tensor) -> Tensor:

@@ -27,19 +27,19 @@ class Summary:
 
     @classmethod
     def of(cls, cells: Objects) -> Summary:
-        objects = [one for one in cells if one[0] != EMPTY]
-        levels = [{one[at] for one in objects} for at in range(len(RULED))]
+        objects = [cell for cell in cells if cell[0] != EMPTY]
+        levels = [{entity[at] for entity in objects} for at in range(len(RULED))]
         values = {
             name: min(own) if len(own) == 1 else None
             for name, own in zip(RULED, levels, strict=True)
         }
         if len(cells) > 1:
             values["count"] = len(objects)
-            values["position"] = sum(1 << at for at, one in enumerate(cells) if one[0] != EMPTY)
+            values["position"] = sum(1 << at for at, cell in enumerate(cells) if cell[0] != EMPTY)
         return cls(objects, values)
 
     def cast(self, attributes: Sequence[int]) -> list[list[int]]:
-        return sorted([one[at] for at in attributes] for one in self.objects)
+        return sorted([entity[at] for at in attributes] for entity in self.objects)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Reasoner(nn.Module):
         """From nine panels: their positions if they have any, and if asked their attributes."""
         summaries, cells = list(map(Summary.of, panels)), len(panels[0])
         names = [*(RULED if attributes else ()), *(["position"] if cells > 1 else ())]
-        sequences = {name: [one.values[name] for one in summaries] for name in names}
+        sequences = {name: [summary.values[name] for summary in summaries] for name in names}
         return [
             self._store(name, cells).learn(np.array(sequence))
             for name, sequence in sequences.items()
@@ -80,14 +80,18 @@ class Reasoner(nn.Module):
         summaries, cells = list(map(Summary.of, context)), len(context[0])
         values, reasons, uniform = {}, {}, []
         for name in summaries[0].values:
-            sequence = [value for one in summaries if (value := one.values[name]) is not None]
+            sequence = [
+                value for summary in summaries if (value := summary.values[name]) is not None
+            ]
             if len(sequence) < 8:
                 continue
             uniform.append(name)
             allowed = _allowed(name, cells)
-            found = [one for one in self._predictions(name, sequence, cells) if one[0] in allowed]
+            found = [
+                guess for guess in self._predictions(name, sequence, cells) if guess[0] in allowed
+            ]
             offered = [
-                one for one in found if any(one[0] == guide.values[name] for guide in guides)
+                guess for guess in found if any(guess[0] == guide.values[name] for guide in guides)
             ]
             if found:
                 values[name], reasons[name] = (offered or found)[0]
@@ -96,8 +100,8 @@ class Reasoner(nn.Module):
             for at, name in enumerate(RULED)
             if name not in uniform
             and all(
-                summaries[one].cast([at]) == summaries[one + 1].cast([at])
-                for one in (0, 1, 3, 4, 6)
+                summaries[panel].cast([at]) == summaries[panel + 1].cast([at])
+                for panel in (0, 1, 3, 4, 6)
             )
         ]
         return Forecast(values, reasons, uniform, lasting, summaries[7])

@@ -48,7 +48,9 @@ class Family:
             form = list(self.pairs if len(cell) == 2 else self.triples)[relation]
             return f"x{cell[-1] + 1}=" + form.format(*(f"x{panel + 1}" for panel in cell[:-1]))
 
-        return ", ".join(equation(*one) for one in zip(CELLS, cells, strict=True) if one[1] != NONE)
+        return ", ".join(
+            equation(*pair) for pair in zip(CELLS, cells, strict=True) if pair[1] != NONE
+        )
 
 
 @cache

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from rpmbench import Phase, Recipe
 from rpmbench.data import Batch
 from rpmbench.nn import Terms
-from rpmbench.training import Descent, Learner, Stage, State
+from rpmbench.training import GradientStage, ModelWithObjectives, Stage, State
 
 from .cells import LAYOUTS, spans
 from .crops import CropSampler
@@ -19,12 +19,12 @@ from .perception import WITNESSES
 CLASSIFIER_SHARE, MAP_SHARE = 0.1, 0.15  # of the steps; the VAEs have the rest
 
 
-class Lesson(Learner):
+class PartLoss(ModelWithObjectives):
     """Has a loss for one of the model's parts, in place of a choice loss."""
 
-    def __init__(self, learner: Learner) -> None:
-        super().__init__(learner.model, {})
-        self.precision = learner.precision
+    def __init__(self, trainable: ModelWithObjectives) -> None:
+        super().__init__(trainable.model, {})
+        self.precision = trainable.precision
         self.static = True
         # On the device, so that a replayed step follows it.
         self.step = torch.zeros((), device=next(self.parameters()).device)
@@ -34,7 +34,7 @@ class Lesson(Learner):
         return cast(SvaeModel, self.model)
 
 
-class ClassifierLesson(Lesson):
+class ClassifierLoss(PartLoss):
     def losses(self, batch: Batch, phase: Phase) -> Terms:
         classifier = self.solver.perception.classifier
         assert classifier is not None, "there is no such stage with one configuration"
@@ -46,9 +46,9 @@ class ClassifierLesson(Lesson):
         }
 
 
-class VaeLesson(Lesson):
-    def __init__(self, learner: Learner) -> None:
-        super().__init__(learner)
+class VaeLoss(PartLoss):
+    def __init__(self, trainable: ModelWithObjectives) -> None:
+        super().__init__(trainable)
         perception = self.solver.perception
         self._samplers = [
             CropSampler(perception, name, self.step.device) for name in perception.vaes
@@ -67,13 +67,13 @@ class VaeLesson(Lesson):
         return terms
 
 
-class Course(Descent):
-    def __init__(self, name: str, lesson: Lesson, recipe: Recipe, steps: int, puzzles: int) -> None:
-        super().__init__(lesson, recipe, "base", steps, recipe.lr)
-        self.name, self.puzzles, self._lesson = name, puzzles, lesson
+class PartStage(GradientStage):
+    def __init__(self, name: str, loss: PartLoss, recipe: Recipe, steps: int, puzzles: int) -> None:
+        super().__init__(loss, recipe, "base", steps, recipe.lr)
+        self.name, self.puzzles, self._loss = name, puzzles, loss
 
     def step(self, batch: Batch, index: int) -> Terms:
-        self._lesson.step.fill_(index)
+        self._loss.step.fill_(index)
         return super().step(batch, index)
 
 
@@ -114,20 +114,20 @@ class MapLearning:
         pass
 
 
-def stages(learner: Learner, recipe: Recipe) -> list[Stage]:
-    model = cast(SvaeModel, learner.model)
+def stages(trainable: ModelWithObjectives, recipe: Recipe) -> list[Stage]:
+    model = cast(SvaeModel, trainable.model)
     settings = model.settings
     classifying = round(recipe.steps * CLASSIFIER_SHARE) if model.perception.classifier else 0
     mapping = round(recipe.steps * MAP_SHARE) if model.reasoner.learned else 0
     reading = recipe.steps - classifying - mapping
     return [
-        Course(
+        PartStage(
             "classifier",
-            ClassifierLesson(learner),
+            ClassifierLoss(trainable),
             recipe,
             classifying,
             settings.classifier_puzzles,
         ),
-        Course("vae", VaeLesson(learner), recipe, reading, settings.vae_puzzles),
+        PartStage("vae", VaeLoss(trainable), recipe, reading, settings.vae_puzzles),
         MapLearning(model, mapping, settings.map_puzzles),
     ]

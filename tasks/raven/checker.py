@@ -20,9 +20,10 @@ def completes(configuration: Configuration, panels: Array, rules: Array) -> bool
 
 def _follows(component: Component, panels: list[list[list[int]]], labels: list[int]) -> bool:
     places = [
-        frozenset(at for at, one in enumerate(panel) if one[TYPE] != EMPTY) for panel in panels
+        frozenset(at for at, entity in enumerate(panel) if entity[TYPE] != EMPTY)
+        for panel in panels
     ]
-    entities = [[one for one in panel if one[TYPE] != EMPTY] for panel in panels]
+    entities = [[entity for entity in panel if entity[TYPE] != EMPTY] for panel in panels]
     (layout, target), *kinds = map(parse, RULES.factors, labels, strict=True)
     if target == "number":
         laid_out = _holds_for_numbers(layout, [len(own) for own in places])
@@ -44,12 +45,14 @@ def _holds_for_levels(
         square_size = attribute == SIZE and entity[TYPE] == SQUARE
         return sizes_alike(component, entity[SIZE]) if square_size else [entity[attribute]]
 
-    levels = [[set(readings(one)) for one in panel] for panel in panels]
+    levels = [[set(readings(entity)) for entity in panel] for panel in panels]
     shared = [set.intersection(*panel) for panel in levels]  # empty where a panel is mixed
     if kind != "constant":
         offset = int(attribute == SIZE)  # arithmetic counts sizes from one
         choices = product(*shared)
-        return any(_holds_for_numbers(kind, [level + offset for level in one]) for one in choices)
+        return any(
+            _holds_for_numbers(kind, [level + offset for level in choice]) for choice in choices
+        )
     if all(set.intersection(*shared[start : min(start + 3, 8)]) for start in (0, 3, 6)):
         return bool(set.intersection(*shared[6:]))
     if not lasting:

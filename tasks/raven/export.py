@@ -57,7 +57,7 @@ def xml_bytes(dataset: str, configuration: Configuration, puzzle: Symbols) -> by
     groups = starmap(_rule_group, enumerate(puzzle["rules"][: len(configuration.components)]))
     parts = [_tag("Panels", panels), _tag("Rules", groups)]
     if dataset == "i-raven":
-        candidates = (_candidate(*one) for one in enumerate(puzzle["edits"]))
+        candidates = (_candidate(*edit) for edit in enumerate(puzzle["edits"]))
         parts.append(_tag("Modified_attributes", candidates))
     return _tag("Data", parts).encode()
 
@@ -91,8 +91,13 @@ def _official_rules(labels: Array) -> list[tuple[str, str]]:
 
 def _panel(configuration: Configuration, entities: Array, uniformity: Array) -> str:
     components = (
-        _tag("Component", [_layout(one, part, uniformity[index])], id=index, name=one.name)
-        for index, (one, part) in enumerate(configuration.parts(entities))
+        _tag(
+            "Component",
+            [_layout(component, part, uniformity[index])],
+            id=index,
+            name=component.name,
+        )
+        for index, (component, part) in enumerate(configuration.parts(entities))
     )
     return _tag("Panel", [_tag("Struct", components, name=configuration.structure)])
 

@@ -79,7 +79,7 @@ class RavenReader(Reader):
         try:
             panels = list(ElementTree.fromstring(data).iter("Panel"))
             configuration = _configuration(
-                np.array([one.get("name") for one in panels[0].iter("Layout")])
+                np.array([layout.get("name") for layout in panels[0].iter("Layout")])
             )
             labels = np.stack([_entities(panel) for panel in panels]).reshape(16, OBJECTS.slots, -1)
         except (ElementTree.ParseError, ValueError, KeyError, IndexError, OverflowError) as error:

@@ -7,12 +7,12 @@ import torch
 from torch import nn
 
 from rpmbench import Recipe
-from rpmbench.data import open_dataset
-from rpmbench.experiment import Experiment
+from rpmbench.data import open_splits
+from rpmbench.discovery.registry import registry
+from rpmbench.engine.experiment import Experiment
 from rpmbench.nn import Model
-from rpmbench.registry import registry
-from rpmbench.seeding import seed_all
-from rpmbench.training import Descent, Learner
+from rpmbench.runtime.seeding import seed_all
+from rpmbench.training import GradientStage, ModelWithObjectives
 
 from .conftest import CUDA, SIMULATOR, never_waiting
 
@@ -24,7 +24,7 @@ STEPS = 8  # for two variants that take turns: each is rehearsed twice, checked,
 def batches(task, pixels, size=2):
     task = registry().tasks.find(task)
     objects = task.info.objects is not None
-    puzzles = open_dataset(task, task.settings, None, pixels, ["train"], objects).splits["train"]
+    puzzles = open_splits(task, task.settings, None, pixels, ["train"], objects)["train"]
     return puzzles.take(np.arange(size * STEPS), CUDA).split(size)
 
 
@@ -38,21 +38,21 @@ def train(stage, data, replayed, waitless_from=STEPS):
     return torch.stack(terms).cpu()
 
 
-def state(learner):
-    return torch.cat([value.flatten().double().cpu() for value in learner.state_dict().values()])
+def state(trainable):
+    return torch.cat([value.flatten().double().cpu() for value in trainable.state_dict().values()])
 
 
 def assert_replays_as_it_steps(solver, objective, task, preset="quick", **changes):
     def outcome(replayed):
         experiment = Experiment.named(solver, objective, task, preset, "own").with_settings(changes)
-        learner = experiment.build(0).to(CUDA)
-        learner.precision, first = "bf16", state(learner)
-        data, terms = batches(task, learner.model.pixels), []
-        for stage in experiment.solver.stages(learner, experiment.recipe):
-            if isinstance(stage, Descent) and stage.steps:
+        trainable = experiment.build(0).to(CUDA)
+        trainable.precision, first = "bf16", state(trainable)
+        data, terms = batches(task, trainable.model.pixels), []
+        for stage in experiment.solver.stages(trainable, experiment.recipe):
+            if isinstance(stage, GradientStage) and stage.steps:
                 terms.append(train(stage, data, replayed, STEPS - 2 if replayed else 1).flatten())
                 assert not replayed or stage.replay.graphs == 1 + ("brando" in objective)
-        return torch.cat(terms), state(learner) - first
+        return torch.cat(terms), state(trainable) - first
 
     (terms, moved), (usual_terms, usually_moved) = outcome(True), outcome(False)
     if SIMULATOR:
@@ -119,8 +119,8 @@ def rebinds_a_buffer(model, scores):
 
 def toy_stage(flaw):
     torch.manual_seed(0)
-    learner = Learner(Toy(flaw), {}).to(CUDA)
-    return learner, Descent(learner, Recipe(batch=2, warmup=0), "base", 100, 1e-3)
+    trainable = ModelWithObjectives(Toy(flaw), {}).to(CUDA)
+    return trainable, GradientStage(trainable, Recipe(batch=2, warmup=0), "base", 100, 1e-3)
 
 
 @pytest.mark.parametrize(
@@ -136,10 +136,10 @@ def toy_stage(flaw):
 )
 def test_a_step_that_replays_wrongly_or_not_at_all_loses_nothing(flaw, reason, capsys):
     data = batches("raven-center", Toy.pixels)
-    (learner, stage), (usual, usual_stage) = toy_stage(flaw), toy_stage(flaw)
+    (trainable, stage), (usual, usual_stage) = toy_stage(flaw), toy_stage(flaw)
     torch.testing.assert_close(train(stage, data, True), train(usual_stage, data, False))
-    torch.testing.assert_close(state(learner), state(usual))
-    assert learner.model.calls == usual.model.calls
+    torch.testing.assert_close(state(trainable), state(usual))
+    assert trainable.model.calls == usual.model.calls
     said = capsys.readouterr().err
     assert said.count("without CUDA graphs") == 1
     assert reason in said
@@ -154,11 +154,11 @@ def test_a_mistake_in_the_model_is_not_blamed_on_graphs(capsys):
 
 
 def test_weights_that_are_frozen_after_the_recording_stay_still():
-    learner, stage = toy_stage(lambda model, scores: scores)
-    data, weight = batches("raven-center", Toy.pixels), learner.model.hidden[0].weight
+    trainable, stage = toy_stage(lambda model, scores: scores)
+    data, weight = batches("raven-center", Toy.pixels), trainable.model.hidden[0].weight
     train(stage, data, True)
     before = weight.detach().clone()
-    learner.frozen = lambda phase, step, steps: [weight]
+    trainable.frozen = lambda phase, step, steps: [weight]
     train(stage, data, True)
     assert stage.replay.graphs == 2
     assert torch.equal(weight, before)

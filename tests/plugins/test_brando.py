@@ -5,7 +5,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from rpmbench.experiment import Experiment
+from rpmbench.engine.experiment import Experiment
 from rpmbench.nn import Pass, Reading
 from rpmbench.plugins.brando.memory import Memory
 from rpmbench.plugins.brando.network import Inventor
@@ -16,7 +16,7 @@ from tests.rpmbench.training.test_loop import puzzles
 def built(preset="quick", **changes):
     experiment = Experiment.named("dio", "brando", "raven-lr", preset, "own")
     experiment = experiment.with_settings(
-        {key.replace("_", ".", 1): one for key, one in changes.items()}
+        {key.replace("_", ".", 1): value for key, value in changes.items()}
     )
     return experiment, experiment.build(0)
 
@@ -28,29 +28,29 @@ def log_sum_exp(values):
 @pytest.mark.parametrize("literal", [False, True])
 def test_both_losses_equal_their_formulas(literal):
     form = {"solver_loss": "literal", "brando_weight": 1} if literal else {"solver_delta": 0.01}
-    _, learner = built(**form)
+    _, trainable = built(**form)
     batch, scores = puzzles("raven-lr", 80)[:3], torch.randn(3, 12)
     ups, downs = [], []
     for row, answer in zip(scores.tolist(), batch.answer.tolist(), strict=True):
         wrong, invented = row[:answer] + row[answer + 1 : 8], row[8:]
         ups.append(log_sum_exp(wrong + invented) - row[answer])
-        downs += [log_sum_exp(wrong) - one for one in invented]
+        downs += [log_sum_exp(wrong) - option for option in invented]
     if not literal:
         ups, downs = ([math.log1p(100 * math.exp(m)) for m in own] for own in (ups, downs))
 
     seen = Pass(batch, torch.empty(3), Reading(scores))
-    up = learner.model.choice_loss(seen.reading, batch.answer, "refine")["choice"]
-    down = learner.stack[0].losses(learner.network, seen, "refine")["down"]
+    up = trainable.model.choice_loss(seen.reading, batch.answer, "refine")["choice"]
+    down = trainable.stack[0].losses(trainable.network, seen, "refine")["down"]
     assert up.item() == pytest.approx(sum(ups) / 3, rel=1e-5)
     assert down.item() == pytest.approx((1 if literal else 0.1) * sum(downs) / 12, rel=1e-5)
 
 
 @pytest.mark.parametrize(("detach", "drifts"), [(False, False), (True, True)])
 def test_by_default_raising_every_score_together_gains_nothing(detach, drifts):
-    _, learner = built(brando_detach=detach)
+    _, trainable = built(brando_detach=detach)
     scores = torch.randn(3, 12, requires_grad=True)
     seen = Pass(puzzles("raven-lr", 80)[:3], torch.empty(3), Reading(scores))
-    learner.stack[0].losses(learner.network, seen, "refine")["down"].backward()
+    trainable.stack[0].losses(trainable.network, seen, "refine")["down"].backward()
     assert (scores.grad.sum().abs() > 1e-4) == drifts
 
 
@@ -78,13 +78,15 @@ def test_an_invented_option_depends_on_its_own_context_alone():
 
 
 def test_each_invented_option_is_scored_against_its_own_puzzle(monkeypatch):
-    _, learner = built()
-    brando, seen = learner.stack[0], []
+    _, trainable = built()
+    brando, seen = trainable.stack[0], []
     monkeypatch.setattr(brando, "invent", lambda context, phase: context[:, 5:])
-    monkeypatch.setattr(brando, "losses", lambda network, one, phase: seen.append(one) or {})
-    learner(puzzles("raven-lr", 80), "refine")
+    monkeypatch.setattr(brando, "losses", lambda network, shown, phase: seen.append(shown) or {})
+    trainable(puzzles("raven-lr", 80), "refine")
     tokens, scores = seen[0].tokens, seen[0].reading.scores
-    alone = [learner.network.reason(one[None, :8], one[None, 5:8]).scores for one in tokens]
+    alone = [
+        trainable.network.reason(puzzle[None, :8], puzzle[None, 5:8]).scores for puzzle in tokens
+    ]
     torch.testing.assert_close(scores[:, 8:], torch.cat(alone))
 
 
@@ -111,13 +113,16 @@ def test_without_memory_nothing_is_kept():
 
 
 def test_the_reasoner_stands_still_on_every_second_step():
-    experiment, learner = built(train_refine_from=0, train_warmup=0)
-    (stage,), batch = experiment.solver.stages(learner, experiment.recipe), puzzles("raven-lr", 80)
+    experiment, trainable = built(train_refine_from=0, train_warmup=0)
+    (stage,), batch = (
+        experiment.solver.stages(trainable, experiment.recipe),
+        puzzles("raven-lr", 80),
+    )
 
     def moved(index):
-        before = {name: value.clone() for name, value in learner.state_dict().items()}
+        before = {name: value.clone() for name, value in trainable.state_dict().items()}
         stage.step(batch, index)
-        after = learner.state_dict()
+        after = trainable.state_dict()
         return {name.split(".")[1] for name in after if not torch.equal(before[name], after[name])}
 
     everything = {"encoder", "lines", "patterns", "consistency", "brando"}
@@ -125,7 +130,7 @@ def test_the_reasoner_stands_still_on_every_second_step():
 
 
 def test_invented_options_shift_no_batch_norm():
-    _, learner = built(solver_reasoner="transformer", solver_depth=1)
-    norm = learner.model.lines[0].branch[2]
-    learner(puzzles("raven-lr", 80)[:2], "refine")
+    _, trainable = built(solver_reasoner="transformer", solver_depth=1)
+    norm = trainable.model.lines[0].branch[2]
+    trainable(puzzles("raven-lr", 80)[:2], "refine")
     assert (norm.num_batches_tracked, norm.training) == (0, True)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from rpmbench.data import Batch
-from rpmbench.experiment import Experiment
+from rpmbench.engine.experiment import Experiment
 from rpmbench.nn import Pass, Reading, TokenNetwork, TokenShape
 from rpmbench.plugins.world.codebook import Codebook
 from rpmbench.plugins.world.decoders import VariantDecoder
@@ -50,8 +50,10 @@ def nearest(world, token):
 @torch.no_grad()
 def test_the_five_losses_equal_their_formulas(seen, reduction):
     world = module(reduction=reduction)
-    u, b, panels = (one.flatten(0, 1) for one in (seen.tokens, seen.spare, seen.batch.panels))
-    q = torch.stack([world.codebook.codes[[nearest(world, token) for token in one]] for one in u])
+    u, b, panels = (tensor.flatten(0, 1) for tensor in (seen.tokens, seen.spare, seen.batch.panels))
+    q = torch.stack(
+        [world.codebook.codes[[nearest(world, token) for token in panel]] for panel in u]
+    )
     errors = {
         "commitment": (0.2, u - q),
         "spare": (0.02, b),
@@ -87,7 +89,10 @@ def test_each_gradient_stops_where_it_should(seen, term, moves_tokens, moves_cod
     world = module()
     loss = world.losses(Echo(), seen, "refine")[term]
     gradients = torch.autograd.grad(loss, [seen.tokens, world.codebook.codes], allow_unused=True)
-    assert [one is not None and bool(one.any()) for one in gradients] == [moves_tokens, moves_codes]
+    assert [gradient is not None and bool(gradient.any()) for gradient in gradients] == [
+        moves_tokens,
+        moves_codes,
+    ]
 
 
 @pytest.mark.parametrize("chunk", [1, 3, 100])
@@ -110,7 +115,7 @@ def test_the_weighted_loss_equals_its_formula_in_chunks_of_any_size(seen, loss, 
     found, expected = world.losses(Echo(), seen, "refine")["weighted"], torch.stack(expected).mean()
     torch.testing.assert_close(found, expected)
     torch.testing.assert_close(
-        *(torch.autograd.grad(one, seen.tokens) for one in (found, expected))
+        *(torch.autograd.grad(loss, seen.tokens) for loss in (found, expected))
     )
 
 
@@ -184,23 +189,25 @@ def test_gumbel_max_samples_the_softmax():
 
 
 def test_the_published_form_has_its_sizes():
-    learner = Experiment.named("dio", "world", "raven", "paper", "own").build(0)
-    parts = (learner.model.encoder, learner.stack[0].decoder)
-    assert [sum(one.numel() for one in part.parameters()) for part in parts] == [
+    trainable = Experiment.named("dio", "world", "raven", "paper", "own").build(0)
+    parts = (trainable.model.encoder, trainable.stack[0].decoder)
+    assert [sum(weight.numel() for weight in part.parameters()) for part in parts] == [
         1_291_776,
         1_325_456,
     ]
-    assert learner.network.noise == 1
+    assert trainable.network.noise == 1
 
 
 def test_a_settled_encoder_keeps_its_weights_and_its_statistics():
     changes = {"train.refine_from": 0, "train.steps": 4, "world.settled": 0.5}
     experiment = Experiment.named("dio", "world", "raven-lr", "quick", "own").with_settings(changes)
-    learner, batch = experiment.build(0), puzzles("raven-lr", 80)
-    (stage,), states = experiment.solver.stages(learner, experiment.recipe), []
+    trainable, batch = experiment.build(0), puzzles("raven-lr", 80)
+    (stage,), states = experiment.solver.stages(trainable, experiment.recipe), []
     for index in range(4):
         stage.step(batch, index)
         states.append(
-            torch.cat([one.flatten() for one in learner.model.encoder.state_dict().values()])
+            torch.cat(
+                [weight.flatten() for weight in trainable.model.encoder.state_dict().values()]
+            )
         )
     assert [torch.equal(states[-1], state) for state in states] == [False, True, True, True]

@@ -50,8 +50,8 @@ def test_show_draws_a_puzzle_and_spells_its_rules(exported):
     assert generated.count("layout constant") == 2
     from_files = f"data show --task raven-lr --index 1 --data {exported('raven-lr')} --pixels 160"
     assert invoke(f"{from_files} --out file.png").stdout.split(":")[1:] == generated.split(":")[1:]
-    with Image.open("raven-lr-test-1.png") as one, Image.open("file.png") as other:
-        assert np.array_equal(one, other)
+    with Image.open("raven-lr-test-1.png") as first, Image.open("file.png") as other:
+        assert np.array_equal(first, other)
 
 
 def test_export_never_overwrites():

@@ -3,8 +3,8 @@ from dataclasses import dataclass
 import pytest
 
 from rpmbench import Recipe, TaskSettings, UserError
-from rpmbench.experiment import Experiment
-from rpmbench.interfaces import PRESETS
+from rpmbench.api.plugin import PRESETS
+from rpmbench.engine.experiment import Experiment
 from rpmbench.settings import flatten, override, restore, spell
 
 OWNERS = {"train": Recipe(), "task": TaskSettings()}

@@ -25,8 +25,8 @@ def layer(weights, x):
 
 
 def transformer(weights, x):
-    for one in weights.layers:
-        x = layer(one, x)
+    for own in weights.layers:
+        x = layer(own, x)
     return x
 
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rpmbench
-from rpmbench.experiment import Experiment
-from rpmbench.interfaces import PHASES
+from rpmbench.api.plugin import PHASES
+from rpmbench.discovery.registry import registry
+from rpmbench.engine.experiment import Experiment
 from rpmbench.nn import Reading
-from rpmbench.registry import registry
 from rpmbench.solvers.baselines.blocks import AdaptivePool
 from rpmbench.solvers.baselines.predrnet import Dropout
 from tests.rpmbench.training.test_loop import puzzles
@@ -40,8 +40,8 @@ def test_the_published_form_has_the_published_size(solver):
 @pytest.mark.parametrize(("solver", "preset"), [*product(PARAMETERS, ["standard", "paper"])])
 def test_the_larger_presets_stay_on_their_device_with_every_objective(solver, preset):
     meta = torch.device("meta")
-    learner = built(solver, preset, "brando+diego+world", "pgm-neutral").to(meta)
-    terms = learner(puzzles("pgm-neutral", learner.model.pixels, meta)[:2], "refine")
+    trainable = built(solver, preset, "brando+diego+world", "pgm-neutral").to(meta)
+    terms = trainable(puzzles("pgm-neutral", trainable.model.pixels, meta)[:2], "refine")
     assert {term.device for term in terms.values()} == {meta}
     assert set(OWN_TERM.values()) <= set(terms)
 
@@ -52,17 +52,19 @@ def test_the_larger_presets_stay_on_their_device_with_every_objective(solver, pr
 def test_every_network_learns_from_every_objective(solver, objective, task):
     experiment = Experiment.named(solver, objective, task, "quick", "own")
     experiment = experiment.with_settings({"train.steps": 3, "train.refine_from": 0.4})
-    learner = experiment.build(0)
-    batch = puzzles(task, learner.model.pixels)[:2]
-    for stage in experiment.solver.stages(learner, experiment.recipe):
+    trainable = experiment.build(0)
+    batch = puzzles(task, trainable.model.pixels)[:2]
+    for stage in experiment.solver.stages(trainable, experiment.recipe):
         for index in range(stage.steps):
             assert all(value.isfinite() for value in stage.step(batch, index).values())
 
-    learner.zero_grad()
-    learner(batch, "refine")[OWN_TERM[objective]].backward()
-    weights = learner.model.named_parameters()
+    trainable.zero_grad()
+    trainable(batch, "refine")[OWN_TERM[objective]].backward()
+    weights = trainable.model.named_parameters()
     reached = {
-        name.split(".")[0] for name, one in weights if one.grad is not None and one.grad.any()
+        name.split(".")[0]
+        for name, weight in weights
+        if weight.grad is not None and weight.grad.any()
     }
     assert "encoder" in reached
     assert len(reached) > 1
@@ -72,7 +74,7 @@ def test_every_network_learns_from_every_objective(solver, objective, task):
 def test_every_built_in_solver_passes_the_check(solver):
     findings = rpmbench.check(solver, device="cpu")
     assert findings.passed, findings
-    verdicts = {one.check: one.verdict for one in findings}
+    verdicts = {finding.check: finding.verdict for finding in findings}
     assert (verdicts["other options"] == "note") == (solver in ("copinet", "blind"))
     assert (verdicts["with world"] == "ok") == (solver in NETWORKS)
 

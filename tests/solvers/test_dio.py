@@ -7,8 +7,8 @@ from torch.testing import assert_close
 from torch.utils.flop_counter import FlopCounterMode
 
 from rpmbench import UserError
+from rpmbench.discovery.registry import registry
 from rpmbench.nn import Reading
-from rpmbench.registry import registry
 from rpmbench.solvers.dio import Dio
 from rpmbench.solvers.dio.network import DioNetwork
 from rpmbench.solvers.dio.settings import DioSettings
@@ -74,7 +74,9 @@ def test_the_savings_leave_training_gradients_unchanged(form, monkeypatch):
     built, given = network(replace(FORMS[form], norm="layer")).train(), panels(SMALL)
 
     def gradients(outputs):
-        return torch.autograd.grad(sum(one.square().mean() for one in outputs), built.parameters())
+        return torch.autograd.grad(
+            sum(output.square().mean() for output in outputs), built.parameters()
+        )
 
     assert_close(gradients(read(built, given)), gradients(literal.read(built, given)))
 

@@ -7,8 +7,8 @@ import torch
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.data import open_dataset
-from rpmbench.registry import registry
+from rpmbench.data import open_splits
+from rpmbench.discovery.registry import registry
 from rpmbench.solvers.svae_cmrb import designed, semantics
 from rpmbench.solvers.svae_cmrb.cells import LAYOUTS, spans
 from rpmbench.solvers.svae_cmrb.crops import CropSampler
@@ -54,9 +54,9 @@ def test_the_learner_recovers_the_seven_attribute_pair_maps(attribute_maps):
     expected |= {pairs([(0, 4, 8), (1, 5, 6), (2, 3, 7)]), pairs([(0, 5, 7), (1, 3, 8), (2, 4, 6)])}
     learned = {
         frozenset(
-            (cell, int(one) - 9)
-            for cell, one in zip(CELLS, attribute_maps.maps[slot], strict=True)
-            if one != NONE
+            (cell, int(relation) - 9)
+            for cell, relation in zip(CELLS, attribute_maps.maps[slot], strict=True)
+            if relation != NONE
         )
         for slot in attribute_maps.enabled
         if slot < 30
@@ -94,7 +94,7 @@ def test_a_designed_rule_that_leaves_the_range_gives_way_to_the_next():
 def test_designed_maps_solve_puzzles_whose_objects_are_read_right(name):
     model, puzzles = SvaeModel(replace(QUICK, maps="designed"), [name]), symbols(name, 200)
     model.perception.forward = lambda _: [
-        (name, one) for one in torch.from_numpy(puzzles["entities"])
+        (name, puzzle) for puzzle in torch.from_numpy(puzzles["entities"])
     ]
     assert credit(model(torch.empty(200)), torch.from_numpy(puzzles["answer"]).long()).mean() > 0.97
 
@@ -123,9 +123,7 @@ def test_the_semantic_code_merges_angles_that_look_alike():
 
 def test_labels_from_xml_are_those_of_the_pixels(samples):
     task = registry().tasks.find("raven")
-    files = open_dataset(
-        task, task.settings, samples / "raven/RAVEN.tar.xz", 160, objects=True
-    ).splits
+    files = open_splits(task, task.settings, samples / "raven/RAVEN.tar.xz", 160, objects=True)
     batch = files["train"].take(np.arange(0, 42, 5), CPU)
     for images, objects, kind in zip(batch.images, batch.objects, batch.configuration, strict=True):
         configuration = CONFIGURATIONS[task.info.configurations[kind]]
@@ -214,7 +212,7 @@ def test_predictions_follow_what_was_learned_or_loaded_since(attribute_maps):
 
 def test_a_vae_is_shown_distinct_cells_of_its_own_kind_with_their_labels():
     task = registry().tasks.find("i-raven")
-    split = open_dataset(task, task.settings, None, 160, ["train"], True).splits["train"]
+    split = open_splits(task, task.settings, None, 160, ["train"], True)["train"]
     batch, model = split.take(np.arange(7), CPU), SvaeModel(QUICK, task.info.configurations)
     sampler = CropSampler(model.perception, "53", CPU)  # 3x3's cells, and the inner part of oic
     crops, objects, genuine = sampler(batch, 160)

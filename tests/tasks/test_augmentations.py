@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from rpmbench.registry import registry
+from rpmbench.discovery.registry import registry
 from rpmbench.tasks.raven.configurations import CONFIGURATIONS
 from rpmbench.training.augment import CHANGES
 
@@ -69,7 +69,9 @@ def test_pgm_may_be_transposed_but_its_rows_may_not_be_swapped():
             "shapes": changed(name, symbols["shapes"]),
             "lines": changed(name, symbols["lines"]),
         }
-        return all(one.valid_options() == {one.target} for one in oracle.read(symbols | panels))
+        return all(
+            puzzle.valid_options() == {puzzle.target} for puzzle in oracle.read(symbols | panels)
+        )
 
     assert list(info.augmentations) == ["transpose"]
     assert keeps_rules("transpose")

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import torch
 
-from rpmbench.data import open_dataset
-from rpmbench.identity import digest
-from rpmbench.registry import registry
+from rpmbench.data import open_splits
+from rpmbench.discovery.registry import registry
+from rpmbench.hashing import digest
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,6 @@ from rpmbench.registry import registry
 )
 def test_generated_puzzles_keep_their_pixels(name, pixels):
     task = registry().tasks.find(name)
-    puzzles = open_dataset(task, task.settings, None, 160).splits["test"]
+    puzzles = open_splits(task, task.settings, None, 160)["test"]
     images = puzzles.take(np.arange(280), torch.device("cpu")).images
     assert digest(images.numpy().tobytes()) == pixels

@@ -10,9 +10,9 @@ import torch
 from numcodecs import Zstd
 from numpy.typing import NDArray
 
+from ...api.plugin import SPLITS, Split, TaskInfo
 from ...errors import UserError
-from ...identity import digest
-from ...interfaces import SPLITS, Split, TaskInfo
+from ...hashing import digest
 from ..batch import Batch
 from ..puzzles import Fetched, Index, Puzzles
 

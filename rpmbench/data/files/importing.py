@@ -12,41 +12,41 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ...identity import digest
-from ...interfaces import SPLITS
-from ...progress import bar, say
+from ...api.plugin import SPLITS
+from ...console import bar, say
+from ...hashing import digest
 from ..resize import resize
 from .cache import CODEC, Rows
-from .draft import Draft
 from .locate import Search
 from .npz import check_size, load_arrays
 from .reader import Reader
 from .scan import Found, Scan
 from .sources import members, reading
+from .writer import CacheWriter
 
-TRIAL = 500  # puzzles from which the size of the whole cache is forecast
+FORECAST_AFTER = 500  # puzzles from which the size of the whole cache is forecast
 
 
 def fill(
-    draft: Draft, source: Path, search: Search, pixels: int, about: Mapping[str, object]
+    writer: CacheWriter, source: Path, search: Search, pixels: int, about: Mapping[str, object]
 ) -> None:
     """Read `source` in one pass, and publish the draft."""
-    if resumed := draft.count:
+    if resumed := writer.count:
         say(f"Continuing after the {resumed:,} puzzles that are already in.")
     scan = Scan(search, source)
-    convert = partial(_convert, search.reader, draft.row_type, pixels)
+    convert = partial(_convert, search.reader, writer.row_type, pixels)
     with members(source) as files, bar("import") as progress:
         remaining = (found for count, found in enumerate(scan.puzzles(files)) if count >= resumed)
         for found, (row, frame) in _in_parallel(convert, remaining):
-            draft.append(row, frame)
+            writer.append(row, frame)
             done = found.member.progress
-            if draft.count == resumed + TRIAL:
-                _check_room(draft.folder, needed=draft.size * (1 - done) / done)
-            progress.update(done, f"{draft.count:,} puzzles")
+            if writer.count == resumed + FORECAST_AFTER:
+                _check_room(writer.folder, needed=writer.size * (1 - done) / done)
+            progress.update(done, f"{writer.count:,} puzzles")
     verdict = scan.verdict()
-    rows = scan.select(draft.rows(), verdict.folders)
+    rows = scan.select(writer.rows(), verdict.folders)
     found_out = {"source": str(source), "exported": verdict.exported, "notes": scan.notes}
-    draft.finish(rows, {**about, **found_out})
+    writer.finish(rows, {**about, **found_out})
 
 
 def _convert(

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from pathlib import Path, PurePath
 
+from ...api.plugin import SPLITS
 from ...errors import UserError
-from ...interfaces import SPLITS
 from .reader import Reader
 from .sources import ARCHIVES, is_litter, is_subfolder
 

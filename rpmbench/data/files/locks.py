@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ...progress import say
+from ...console import say
 
 
 @contextmanager

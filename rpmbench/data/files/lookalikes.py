@@ -6,9 +6,9 @@ from math import log
 import numpy as np
 import torch
 
+from ...api.plugin import SPLITS, PathLike, Task
+from ...console import say
 from ...errors import UserError
-from ...interfaces import SPLITS, PathLike, Task
-from ...progress import say
 from .cache import Cache, Cached, Rows
 
 SAMPLE = 336  # puzzles, shared equally among the splits and configurations

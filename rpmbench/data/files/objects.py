@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...api.plugin import PathLike, Task
+from ...console import bar
 from ...errors import UserError
-from ...interfaces import PathLike, Task
-from ...progress import bar
 from .cache import ABOUT, Rows
 from .locate import Search
 from .npz import check_size

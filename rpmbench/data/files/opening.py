@@ -10,14 +10,13 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from ...api.plugin import SPLITS, PathLike, Task
+from ...console import say
 from ...errors import UserError
-from ...identity import digest
-from ...interfaces import SPLITS, PathLike, Task
-from ...paths import exists
-from ...progress import say
-from ...workspace import write_whole
+from ...filesystem import exists
+from ...hashing import digest
+from ...store.workspace import write_whole
 from .cache import ABOUT, FORMAT, Cache, row_type
-from .draft import Draft
 from .importing import fill
 from .locate import Search, listed
 from .locks import locked
@@ -25,6 +24,7 @@ from .lookalikes import confirm
 from .scan import Scan
 from .sources import members
 from .stamps import stamp
+from .writer import CacheWriter
 
 UNREVIEWED = (
     "An earlier rpmbench made this cache, and may have missed puzzles in inner folders. "
@@ -94,8 +94,8 @@ def _cache_of_source(
             say(f"Importing {source} into {folder}")
             if not has_lock:
                 say("That folder has no file locks, so an interrupted import would start afresh.")
-            with Draft(folder, row_type(task.info), has_lock) as draft:
-                fill(draft, source, search, pixels, wanted)
+            with CacheWriter(folder, row_type(task.info), has_lock) as writer:
+                fill(writer, source, search, pixels, wanted)
     return Cache(folder)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ...interfaces import Split
+from ...api.plugin import Split
 from ..batch import Batch
 from .npz import Arrays, BadFileError
 

@@ -7,8 +7,8 @@ from pathlib import PurePath
 
 import numpy as np
 
+from ...api.plugin import SPLITS
 from ...errors import UserError
-from ...interfaces import SPLITS
 from .cache import Rows
 from .locate import GLANCE, Search, listed
 from .npz import EXPORT_MARK, check_size

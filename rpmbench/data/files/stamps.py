@@ -6,9 +6,9 @@ import random
 from contextlib import suppress
 from pathlib import Path
 
-from ...identity import digest
-from ...progress import bar, say
-from ...workspace import write_whole
+from ...console import bar, say
+from ...hashing import digest
+from ...store.workspace import write_whole
 from .locks import locked
 from .sources import CHECKSUMMED_TARS, may_hold_puzzles, reading, walk
 

@@ -11,11 +11,11 @@ def test_the_vote_finds_ravens_bias_and_not_i_ravens():
     raven, impartial = (
         rpmbench.data_audit(task=f"{name}-center", count=300) for name in ("raven", "i-raven")
     )
-    assert raven.splits["test"].blind_accuracy > 0.6
-    assert impartial.splits["test"].blind_accuracy < 0.2
+    assert raven["test"].blind_accuracy > 0.6
+    assert impartial["test"].blind_accuracy < 0.2
     assert set(raven.shared.values()) == {0}
     assert "which are not all" in str(raven)
-    test = raven.splits["test"]
+    test = raven["test"]
     assert (sum(test.answers), test.duplicate_answers) == (300, 0)
     assert test.balance == pytest.approx(chisquare(test.answers).pvalue, rel=1e-4)
 
@@ -40,7 +40,7 @@ def test_planted_faults_are_counted(exported, tmp_path):
 @pytest.mark.parametrize(
     ("one", "other"), [("RAVEN", "I-RAVEN"), ("RAVEN", "RAVEN-FAIR"), ("I-RAVEN", "RAVEN-FAIR")]
 )
-def test_the_overlap_between_the_sample_archives_is_found(samples, unpacked, one, other):
+def test_the_overlap_between_the_sample_archives_is_found(samples, unpacked, first, other):
     def contexts(name):
         for path in unpacked(f"raven/{name}.tar.xz").rglob("*.npz"):
             with np.load(path) as file:
@@ -48,10 +48,10 @@ def test_the_overlap_between_the_sample_archives_is_found(samples, unpacked, one
 
     known = set(contexts(other))
     audit = rpmbench.data_audit(
-        task=one.lower(),
-        data=samples / f"raven/{one}.tar.xz",
+        task=first.lower(),
+        data=samples / f"raven/{first}.tar.xz",
         other_task=other.lower(),
         other_data=samples / f"raven/{other}.tar.xz",
     )
     found = sum(count for pair, count in audit.shared.items() if "other" in pair)
-    assert found == sum(context in known for context in contexts(one)) > 0
+    assert found == sum(context in known for context in contexts(first)) > 0

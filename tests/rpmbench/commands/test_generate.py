@@ -6,10 +6,10 @@ from PIL import Image
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.generation.trial import trial
-from rpmbench.registry import registry
-from rpmbench.store import Store
-from rpmbench.trained import Trained
+from rpmbench.discovery.registry import registry
+from rpmbench.engine.judging import judge_answers
+from rpmbench.engine.stored_run import StoredRun
+from rpmbench.store.store import Store
 from tests.rpmbench.training.test_loop import puzzles
 
 from .test_run import run, tree
@@ -36,7 +36,7 @@ def test_a_trial_counts_verdicts_distinct_answers_and_controls():
         "strict": registry().tasks.find("i-raven-center").judge(),
         "lax": lambda batch, panels: torch.ones(panels.shape[:2], dtype=torch.bool),
     }
-    groups = trial(artist := Copyist(batch), judges, [batch], 4, None)
+    groups = judge_answers(artist := Copyist(batch), judges, [batch], 4, None)
     assert torch.equal(artist.shown[0], batch.panels[:, :8])
     strict = groups["strict"].mean("puzzle")
     assert strict.accepted.values.tolist() == [1, 1, 0, 0]
@@ -76,15 +76,17 @@ def test_generate_stores_what_it_reports_and_draws_a_picture(store, tmp_path):
 
 
 def test_the_options_never_reach_the_artist(store):
-    trained = Trained.open(Store(store), run(store, objective="world"))
+    trained = StoredRun.open(Store(store), run(store, objective="world"))
     batch = puzzles("i-raven-lr", 80)
     blanked = replace(batch, images=batch.images * (torch.arange(16) < 8)[:, None, None])
-    one, other = (
-        trial(trained.learner.artist(), {}, [each], 2, torch.Generator().manual_seed(0))["pictures"]
+    first, other = (
+        judge_answers(trained.trainable.artist(), {}, [each], 2, torch.Generator().manual_seed(0))[
+            "pictures"
+        ]
         for each in (batch, blanked)
     )
-    assert one.drawn.equals(other.drawn)
-    assert not one.drawn[:, 0].equals(one.drawn[:, 1])
+    assert first.drawn.equals(other.drawn)
+    assert not first.drawn[:, 0].equals(first.drawn[:, 1])
 
 
 @pytest.mark.parametrize(

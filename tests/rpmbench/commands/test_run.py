@@ -7,8 +7,8 @@ import xarray as xr
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.experiment import Experiment
-from rpmbench.store import Store
+from rpmbench.engine.experiment import Experiment
+from rpmbench.store.store import Store
 from tests.toys import TINY
 
 pytestmark = pytest.mark.usefixtures("toys")
@@ -59,12 +59,12 @@ def test_a_repeated_run_is_reported_and_not_trained(store, monkeypatch):
 
 
 def test_the_same_seed_gives_the_same_scores(tmp_path):
-    one, again, other = (
+    first, again, other = (
         tree(tmp_path / name, run(tmp_path / name, seed=seed, device="cpu"))["test"].scores
         for name, seed in (("one", 0), ("again", 0), ("other", 1))
     )
-    assert one.equals(again)
-    assert not one.equals(other)
+    assert first.equals(again)
+    assert not first.equals(other)
 
 
 def test_whatever_may_change_the_result_changes_the_id(store, exported, monkeypatch, capsys):
@@ -98,8 +98,8 @@ def test_objectives_stack_in_any_order_and_share_the_steps(store):
 
 
 def test_the_test_split_never_influences_the_weights(store):
-    one, other = (run(store, set={"task.test": size}, device="cpu") for size in (4, 9))
-    assert tree(store, one)["model"].equals(tree(store, other)["model"])
+    first, other = (run(store, set={"task.test": size}, device="cpu") for size in (4, 9))
+    assert tree(store, first)["model"].equals(tree(store, other)["model"])
 
 
 @pytest.mark.parametrize(

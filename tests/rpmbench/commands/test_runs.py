@@ -6,7 +6,7 @@ import pytest
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.registry import registry
+from rpmbench.discovery.registry import registry
 
 from .test_run import run
 
@@ -48,11 +48,11 @@ def test_runs_are_listed_by_state_and_removed_with_what_was_made_from_them(store
     assert states(store) == ["failed", "finished", "finished", "finished"]
     assert "choice loss became NaN" in repr(rpmbench.runs(store=store))
 
-    assert [one.id for one in rpmbench.runs(doomed.id, remove=True, store=store)] == [
+    assert [entry.id for entry in rpmbench.runs(doomed.id, remove=True, store=store)] == [
         evaluation.id,
         doomed.id,
     ]
-    (failed,) = (one for one in rpmbench.runs(store=store) if one.state == "failed")
+    (failed,) = (entry for entry in rpmbench.runs(store=store) if entry.state == "failed")
     rpmbench.runs(failed.id, remove=True, store=store)
     assert sorted(path.name for path in store.iterdir()) == [kept.id, "zarr.json"]
 

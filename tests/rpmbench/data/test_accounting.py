@@ -13,9 +13,9 @@ import torch
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.data import open_dataset
+from rpmbench.data import open_splits
 from rpmbench.data.files import Cache, importing, stamps
-from rpmbench.registry import registry
+from rpmbench.discovery.registry import registry
 
 from .test_files import FILE, TASK, fingerprint, opened, pack, rewrite
 
@@ -49,7 +49,7 @@ def test_puzzles_in_an_inner_folder_are_read(folder, home, capsys):
 def test_object_labels_in_an_inner_folder_are_read(folder):
     task = registry().tasks.find(TASK)
     move(folder, "RAVEN_[2-7]_*", "center_single/part2")
-    train = open_dataset(task, task.settings, folder, 40, objects=True).splits["train"]
+    train = open_splits(task, task.settings, folder, 40, objects=True)["train"]
     assert len(train.take(np.arange(6), torch.device("cpu")).objects) == 6
 
 
@@ -93,7 +93,7 @@ def test_a_cache_from_before_is_kept_only_if_it_missed_nothing(folder, missed, c
     (cache / "rpmbench-cache.json").write_text(json.dumps(about))
     np.save(cache / "index.npy", np.load(cache / "index.npy")[missed:])
     capsys.readouterr()
-    assert len(opened(folder).splits["train"]) == 6
+    assert len(opened(folder)["train"]) == 6
     assert ("Importing" in capsys.readouterr().err) == bool(missed)
     opened(folder)
     assert "Checking" not in capsys.readouterr().err

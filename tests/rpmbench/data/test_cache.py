@@ -13,7 +13,7 @@ import torch
 import rpmbench
 from rpmbench import UserError
 from rpmbench.data.files import Cache, importing, sources
-from rpmbench.data.files.draft import Draft
+from rpmbench.data.files.writer import CacheWriter
 
 TASK = "raven-center"
 
@@ -44,14 +44,14 @@ def conversions(monkeypatch):
 
 
 def fail_at(patch, count, error):
-    append = Draft.append
+    append = CacheWriter.append
 
-    def failing(draft, *args):
-        if draft.count == count:
+    def failing(writer, *args):
+        if writer.count == count:
             raise error
-        append(draft, *args)
+        append(writer, *args)
 
-    patch.setattr(Draft, "append", failing)
+    patch.setattr(CacheWriter, "append", failing)
 
 
 def test_the_same_content_is_imported_once_for_each_size(folder, tmp_path, conversions):
@@ -89,10 +89,10 @@ def test_an_interrupted_import_continues(folder, cache_folder, monkeypatch, conv
         fail_at(patch, 20, KeyboardInterrupt)
         with pytest.raises(KeyboardInterrupt):
             imported(archive)
-    (draft,) = cache_folder.glob("[!.]*")
-    assert draft.suffix == ".partial"
+    (writer,) = cache_folder.glob("[!.]*")
+    assert writer.suffix == ".partial"
     if torn:
-        os.truncate(draft / torn, (draft / torn).stat().st_size - 5)
+        os.truncate(writer / torn, (writer / torn).stat().st_size - 5)
     conversions.clear()
     resumed = imported(archive)
     assert len(conversions) == (11 if torn else 10)

@@ -12,8 +12,8 @@ import pytest
 import torch
 
 from rpmbench import UserError
-from rpmbench.data import open_dataset
-from rpmbench.registry import registry
+from rpmbench.data import open_splits
+from rpmbench.discovery.registry import registry
 
 TASK = "i-raven-center"
 FILE = "center_single/RAVEN_3_train.npz"
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.usefixtures("cache_folder")
 def opened(path, task=TASK, splits=("train", "val", "test"), **settings):
     plugin = registry().tasks.find(task)
     whole = type(plugin.settings)(**{**vars(plugin.settings.whole()), **settings})
-    return open_dataset(plugin, whole, path, 40, splits)
+    return open_splits(plugin, whole, path, 40, splits)
 
 
 def fingerprint(path, task=TASK):
@@ -56,13 +56,13 @@ def folder(exported, tmp_path):
 def test_exported_files_read_back_as_the_generated_puzzles(exported, task, count):
     plugin = registry().tasks.find(task)
     files = opened(exported(task, count), task)
-    generated = open_dataset(plugin, plugin.settings, None, 40)
+    generated = open_splits(plugin, plugin.settings, None, 40)
     assert files.exported
     for split, share in (("train", 0.6), ("val", 0.2), ("test", 0.2)):
         index = np.arange(round(count * share))
-        assert len(files.splits[split]) == len(index)
+        assert len(files[split]) == len(index)
         read, drawn = (
-            one.splits[split].take(index, torch.device("cpu")) for one in (files, generated)
+            dataset[split].take(index, torch.device("cpu")) for dataset in (files, generated)
         )
         drawn = drawn[drawn.configuration.argsort(stable=True)]
         for name in ("images", "answer", "rules", "configuration"):
@@ -117,7 +117,7 @@ def test_two_datasets_of_the_right_name_are_listed(folder, cache_folder):
 
 
 def test_a_split_size_takes_a_seeded_subset(folder):
-    subsets = [opened(folder, train=3, seed=seed).splits["train"] for seed in (0, 0, 1)]
+    subsets = [opened(folder, train=3, seed=seed)["train"] for seed in (0, 0, 1)]
     assert [len(subset) for subset in subsets] == [3, 3, 3]
     assert subsets[0].fingerprint == subsets[1].fingerprint != subsets[2].fingerprint
 
@@ -130,7 +130,7 @@ def test_generator_settings_are_refused_with_files(exported):
 def test_only_the_splits_that_are_asked_for_must_exist(folder):
     for file in folder.glob("*/*_val.*"):
         file.unlink()
-    assert list(opened(folder, splits=None).splits) == ["train", "test"]
+    assert list(opened(folder, splits=None)) == ["train", "test"]
     with pytest.raises(UserError, match=r"no val split.*It has: train, test"):
         opened(folder)
 
@@ -259,7 +259,7 @@ def test_the_given_root_wins_over_copies_inside_it(folder):
 
 def test_an_npz_that_is_ignored_is_mentioned(folder, capsys):
     shutil.copy(folder / FILE, folder / "center_single/RAVEN_3_train (1).npz")
-    assert len(opened(folder).splits["train"]) == 6
+    assert len(opened(folder)["train"]) == 6
     assert "Ignored 1 .npz" in capsys.readouterr().err
 
 

@@ -6,19 +6,19 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rpmbench.data import UNLIMITED, Puzzles, open_dataset
-from rpmbench.registry import registry
+from rpmbench.data import UNLIMITED, Puzzles, open_splits
+from rpmbench.discovery.registry import registry
 
 CPU = torch.device("cpu")
 
 
 def split(name, which="train", pixels=20, **settings):
     task = registry().tasks.find(name)
-    return open_dataset(task, replace(task.settings, **settings), None, pixels).splits[which]
+    return open_splits(task, replace(task.settings, **settings), None, pixels)[which]
 
 
-def same(one, other):
-    return all(map(torch.equal, one.tensors().values(), other.tensors().values(), strict=True))
+def same(first, other):
+    return all(map(torch.equal, first.tensors().values(), other.tensors().values(), strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +29,8 @@ def joint():
 @given(st.lists(st.integers(0, 10_000), min_size=1, max_size=12))
 def test_a_puzzle_does_not_depend_on_its_batch(joint, index):
     together = joint.take(np.array(index), CPU)
-    for place, one in enumerate(index):
-        assert same(together[place : place + 1], joint.take(np.array([one]), CPU))
+    for place, number in enumerate(index):
+        assert same(together[place : place + 1], joint.take(np.array([number]), CPU))
 
 
 def test_a_configuration_has_the_same_puzzles_alone_as_among_the_seven(joint):
@@ -72,5 +72,5 @@ def test_context_keys_notice_any_pixel_of_the_context_and_none_of_the_options(jo
 
 def test_classes_are_known_without_drawing():
     task, index = registry().tasks.find("raven"), np.array([9, 0, 16, 5])
-    puzzles = open_dataset(task, task.settings, None, 20).splits["val"]
+    puzzles = open_splits(task, task.settings, None, 20)["val"]
     assert np.array_equal(puzzles.classes(index), Puzzles.classes(puzzles, index))

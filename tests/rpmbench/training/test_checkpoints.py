@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from rpmbench import UserError
-from rpmbench.training import Checkpoints, Descent
+from rpmbench.training import Checkpoints, GradientStage
 from tests.rpmbench.commands.test_run import run, tree
 
 pytestmark = pytest.mark.usefixtures("toys")
@@ -29,7 +29,7 @@ def noisy_run(store, **options):
 
 
 def interrupt(store, after):
-    taken, step = iter(range(after)), Descent.step
+    taken, step = iter(range(after)), GradientStage.step
 
     def step_or_stop(*arguments):
         if next(taken, None) is None:
@@ -37,7 +37,7 @@ def interrupt(store, after):
         return step(*arguments)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Descent, "step", step_or_stop)
+        patch.setattr(GradientStage, "step", step_or_stop)
         with pytest.raises(KeyboardInterrupt):
             noisy_run(store)
     return sorted(store.glob(".unfinished/*/*.pt"))
@@ -80,7 +80,7 @@ def test_a_damaged_checkpoint_is_reported_and_the_one_before_is_used(store, caps
 
 def test_an_interrupted_run_is_not_continued_by_edited_code(store, capsys, monkeypatch):
     interrupt(store, 2)
-    monkeypatch.setattr("rpmbench.experiment.Experiment.code", lambda self: "edited")
+    monkeypatch.setattr("rpmbench.engine.experiment.Experiment.code", lambda self: "edited")
     noisy_run(store)
     said = capsys.readouterr().err
     assert "the code has changed" in said

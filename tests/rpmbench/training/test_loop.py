@@ -7,50 +7,61 @@ import pytest
 import torch
 
 from rpmbench import Recipe, UserError
-from rpmbench.data import open_dataset
-from rpmbench.experiment import Experiment
-from rpmbench.interfaces import PRESETS
-from rpmbench.registry import registry
-from rpmbench.training import Feed, Feeds, Learner, Loop, descent_stages, score
-from rpmbench.training.descent import schedule
+from rpmbench.api.plugin import PRESETS
+from rpmbench.data import open_splits
+from rpmbench.discovery.registry import registry
+from rpmbench.engine.experiment import Experiment
+from rpmbench.training import (
+    BatchSampler,
+    Loop,
+    ModelWithObjectives,
+    StageSamplers,
+    gradient_stages,
+    score,
+)
+from rpmbench.training.gradient import schedule
 from rpmbench.training.scoring import credit
+from tests.rpmbench.training.test_sampler import CPU, TASK, Noise
 from tests.toys import LinearModel
-
-from .test_feed import CPU, TASK, Noise
 
 
 @dataclass
 class Counting:
     """A stage with no gradients: it counts its steps in the model's bias."""
 
-    learner: Learner
+    trainable: ModelWithObjectives
     name: str
     steps: int
     loss: float = 1.0
     puzzles = None
 
     def step(self, batch, index):
-        self.learner.model.score.bias.data += 1
+        self.trainable.model.score.bias.data += 1
         return {f"loss_{self.name}": torch.tensor(self.loss)}
 
 
 def counted(stages, accuracies, keeps_last=False):
-    learner = Learner(LinearModel(poison=False), {})
-    learner.keeps_last = keeps_last
-    learner.model.score.bias.data.zero_()
-    stages = [Counting(learner, *stage) for stage in stages]
-    feed = Feeds(
-        [(one.steps, None) for one in stages], Noise(), TASK, Recipe(batch=1, augment=()), 0, CPU
+    trainable = ModelWithObjectives(LinearModel(poison=False), {})
+    trainable.keeps_last = keeps_last
+    trainable.model.score.bias.data.zero_()
+    stages = [Counting(trainable, *stage) for stage in stages]
+    sampler = StageSamplers(
+        [(stage.steps, None) for stage in stages],
+        Noise(),
+        TASK,
+        Recipe(batch=1, augment=()),
+        0,
+        CPU,
     )
-    loop = Loop(learner, stages, feed, iter(accuracies).__next__)
+    loop = Loop(trainable, stages, sampler, iter(accuracies).__next__)
     loop.train(checkpoints=SimpleNamespace(latest=lambda: None, due=False))
-    return learner, loop.history
+    return trainable, loop.history
 
 
 @cache
 def validation_split(name, pixels):
     task = registry().tasks.find(name)
-    return open_dataset(task, task.settings, None, pixels).splits["val"]
+    return open_splits(task, task.settings, None, pixels)["val"]
 
 
 def puzzles(task, pixels, device=CPU):
@@ -58,8 +69,8 @@ def puzzles(task, pixels, device=CPU):
 
 
 def test_the_weights_are_the_last_stages_best_and_ties_go_to_the_later():
-    learner, history = counted([("first", 100), ("last", 400)], [0.9, 0.2, 0.5, 0.5, 0.3])
-    assert learner.model.score.bias.item() == history.chosen_step == 400
+    trainable, history = counted([("first", 100), ("last", 400)], [0.9, 0.2, 0.5, 0.5, 0.3])
+    assert trainable.model.score.bias.item() == history.chosen_step == 400
     assert [point["stage"] for point in history.points] == ["first"] + ["last"] * 4
 
 
@@ -88,31 +99,31 @@ def test_schedules():
 def test_micro_batches_add_up_to_the_batch():
     def gradient(micro_batch):
         torch.manual_seed(0)
-        learner = Learner(LinearModel(poison=False), {})
-        (stage,) = descent_stages(learner, Recipe(batch=8, micro_batch=micro_batch, clip=0))
-        return stage.step(puzzles("raven-center", 20), 0), learner.model.score.weight.grad
+        trainable = ModelWithObjectives(LinearModel(poison=False), {})
+        (stage,) = gradient_stages(trainable, Recipe(batch=8, micro_batch=micro_batch, clip=0))
+        return stage.step(puzzles("raven-center", 20), 0), trainable.model.score.weight.grad
 
     torch.testing.assert_close(gradient(3), gradient(8))
 
 
 def test_scores_come_from_the_panels_alone_and_scoring_changes_nothing():
-    learner = Experiment.named("dio", "brando+diego+world", "raven-lr", "quick", "own").build(0)
+    trainable = Experiment.named("dio", "brando+diego+world", "raven-lr", "quick", "own").build(0)
 
     def state():
         return {
-            **learner.state_dict(),
-            **dict(learner.named_buffers()),
+            **trainable.state_dict(),
+            **dict(trainable.named_buffers()),
             "rng": torch.get_rng_state(),
         }
 
     before = {name: value.clone() for name, value in state().items()}
-    batch = puzzles("raven-lr", learner.model.pixels)
-    scores = score(learner, [batch], torch.empty(0))["scores"]
+    batch = puzzles("raven-lr", trainable.model.pixels)
+    scores = score(trainable, [batch], torch.empty(0))["scores"]
     for labels in list(batch.tensors().values())[1:]:
         labels.zero_()
-    assert np.array_equal(score(learner, [batch], torch.empty(0))["scores"], scores)
+    assert np.array_equal(score(trainable, [batch], torch.empty(0))["scores"], scores)
     torch.testing.assert_close(state(), before, atol=0, rtol=0)
-    assert learner.training
+    assert trainable.training
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -120,19 +131,19 @@ def test_scores_come_from_the_panels_alone_and_scoring_changes_nothing():
 def test_a_step_stays_on_its_device_and_never_reads_a_value_back(preset, task):
     meta = torch.device("meta")
     experiment = Experiment.named("dio", "diego", task, preset, "own")
-    learner = experiment.build(0).to(meta)
-    pixels, recipe = learner.model.pixels, Recipe(steps=1, batch=4)
-    dataset = open_dataset(experiment.task, experiment.task.settings, None, pixels)
-    batch = Feed(dataset.splits["val"], experiment.task.info, recipe, 0, meta).batch(0)
-    terms = learner(batch, "base")
+    trainable = experiment.build(0).to(meta)
+    pixels, recipe = trainable.model.pixels, Recipe(steps=1, batch=4)
+    dataset = open_splits(experiment.task, experiment.task.settings, None, pixels)
+    batch = BatchSampler(dataset["val"], experiment.task.info, recipe, 0, meta).batch(0)
+    terms = trainable(batch, "base")
     sum(terms.values()).backward()
     assert list(terms) == ["choice", "rule"]
-    assert all(weight.grad.device == meta for weight in learner.parameters())
+    assert all(weight.grad.device == meta for weight in trainable.parameters())
 
 
 def test_scores_of_the_wrong_shape_are_refused_with_an_objective_too():
-    learner = Experiment.named("dio", "brando", "raven-lr", "quick", "own").build(0)
-    reason = learner.network.reason
-    learner.network.reason = lambda context, options: reason(context, options[:, :7])
+    trainable = Experiment.named("dio", "brando", "raven-lr", "quick", "own").build(0)
+    reason = trainable.network.reason
+    trainable.network.reason = lambda context, options: reason(context, options[:, :7])
     with pytest.raises(UserError, match=r"not \(8, 7\)"):
-        score(learner, [puzzles("raven-lr", 80)], torch.empty(0))
+        score(trainable, [puzzles("raven-lr", 80)], torch.empty(0))

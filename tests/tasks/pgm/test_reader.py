@@ -7,8 +7,8 @@ import torch
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.data import open_dataset
-from rpmbench.registry import registry
+from rpmbench.data import open_splits
+from rpmbench.discovery.registry import registry
 from rpmbench.tasks.pgm.vocabulary import ARCHIVES, RULES
 
 OFFICIAL = "pgm/attr.rel.pairs.tar.gz"
@@ -16,7 +16,7 @@ OFFICIAL = "pgm/attr.rel.pairs.tar.gz"
 
 def splits(path, name="pgm-neutral", pixels=40):
     task = registry().tasks.find(name)
-    return open_dataset(task, task.settings.whole(), path, pixels).splits
+    return open_splits(task, task.settings.whole(), path, pixels)
 
 
 def rewrite(folder, **changes):
@@ -33,21 +33,23 @@ def folder(exported, tmp_path):
 
 
 def test_official_files_are_read_with_their_triples(samples):
-    decoded = {one["file"]: one for one in json.loads((samples / "pgm/decoded.json").read_text())}
+    decoded = {
+        record["file"]: record for record in json.loads((samples / "pgm/decoded.json").read_text())
+    }
     found = splits(samples / OFFICIAL, "pgm-heldout-triple-pairs", 160)
     assert [len(split) for split in found.values()] == [100, 51, 52]
     for name, split in found.items():
-        for one in split.take(np.arange(len(split)), torch.device("cpu")).split(1):
-            known = decoded[f"PGM_attr.rel.pairs_{name}_{one.number.item()}.npz"]
+        for puzzle in split.take(np.arange(len(split)), torch.device("cpu")).split(1):
+            known = decoded[f"PGM_attr.rel.pairs_{name}_{puzzle.number.item()}.npz"]
             triples = [
                 [thing, attribute, values[index]]
-                for thing, row in zip(RULES.slots, one.rules[0], strict=True)
+                for thing, row in zip(RULES.slots, puzzle.rules[0], strict=True)
                 for (attribute, values), index in zip(RULES.factors.items(), row, strict=True)
                 if index > 0
             ]
             assert sorted(triples) == sorted(known["triples"])
-            assert one.answer.item() == known["target"]
-            assert (one.images[0, :, 159, 0] < 128).all(), "every real panel has this speck"
+            assert puzzle.answer.item() == known["target"]
+            assert (puzzle.images[0, :, 159, 0] < 128).all(), "every real panel has this speck"
 
 
 def test_repacked_files_are_the_same_puzzles(folder):

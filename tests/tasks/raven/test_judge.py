@@ -3,8 +3,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from rpmbench.data import open_dataset
-from rpmbench.registry import registry
+from rpmbench.data import open_splits
+from rpmbench.discovery.registry import registry
 from rpmbench.tasks.raven.checker import completes
 from rpmbench.tasks.raven.configurations import CONFIGURATIONS
 from rpmbench.tasks.raven.generator import RavenGenerator
@@ -19,7 +19,7 @@ CPU = torch.device("cpu")
 
 def puzzles(name, count, data=None, pixels=80):
     task = registry().tasks.find(name)
-    split = open_dataset(task, task.settings, data, pixels, ["test"]).splits["test"]
+    split = open_splits(task, task.settings, data, pixels, ["test"])["test"]
     batch = split.take(np.arange(min(count, len(split))), CPU)
     return task.judge(), batch, batch.panels[torch.arange(len(batch)), 8 + batch.answer, None]
 
@@ -52,7 +52,7 @@ def test_panels_are_read_back_exactly(name):
     read, clear = recognise(CONFIGURATIONS[name], F.avg_pool2d(drawn / 255, 2).flatten(0, 1))
     true = symbols["entities"].reshape(read.shape)
     assert clear.all()
-    assert np.array_equal(*(appearance(CONFIGURATIONS[name], one) for one in (read, true)))
+    assert np.array_equal(*(appearance(CONFIGURATIONS[name], panels) for panels in (read, true)))
 
 
 @pytest.mark.parametrize("name", ["i-raven-center", "i-raven-lr"])

@@ -7,8 +7,8 @@ import torch
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.data import open_dataset
-from rpmbench.registry import registry
+from rpmbench.data import open_splits
+from rpmbench.discovery.registry import registry
 from rpmbench.tasks.raven.reader import RavenReader
 from rpmbench.tasks.raven.vocabulary import DATASETS, FOLDERS, RULES
 
@@ -22,23 +22,23 @@ def label(rule):
 def test_official_files_are_read_as_their_xml_describes_them(dataset, samples, unpacked):
     archive = f"raven/{dataset.upper()}.tar.xz"
     task = registry().tasks.find(dataset)
-    splits = open_dataset(task, task.settings.whole(), samples / archive, 160).splits
+    splits = open_splits(task, task.settings.whole(), samples / archive, 160)
     assert {name: len(split) for name, split in splits.items()} == {
         "train": 42,
         "val": 14,
         "test": 14,
     }
     for name, split in splits.items():
-        for one in split.take(np.arange(len(split)), torch.device("cpu")).split(1):
-            folder = unpacked(archive) / FOLDERS[task.info.configurations[one.configuration]]
-            file = folder / f"RAVEN_{one.number.item()}_{name}.npz"
+        for puzzle in split.take(np.arange(len(split)), torch.device("cpu")).split(1):
+            folder = unpacked(archive) / FOLDERS[task.info.configurations[puzzle.configuration]]
+            file = folder / f"RAVEN_{puzzle.number.item()}_{name}.npz"
             with np.load(file) as npz:
-                assert np.array_equal(one.images[0], npz["image"])
-                assert one.answer.item() == npz["target"]
+                assert np.array_equal(puzzle.images[0], npz["image"])
+                assert puzzle.answer.item() == npz["target"]
             groups = ElementTree.parse(file.with_suffix(".xml")).iter("Rule_Group")
             spelt = [
                 [values[index] for values, index in zip(RULES.factors.values(), row, strict=True)]
-                for row in one.rules[0]
+                for row in puzzle.rules[0]
                 if row[0] >= 0
             ]
             assert spelt == [list(map(label, group)) for group in groups]
@@ -46,7 +46,7 @@ def test_official_files_are_read_as_their_xml_describes_them(dataset, samples, u
 
 def test_files_of_the_published_download_are_read(samples):
     task, archive = registry().tasks.find("raven-oig"), samples / "raven/RAVEN-10000-sample.tar.xz"
-    assert len(open_dataset(task, task.settings.whole(), archive, 40).splits["train"]) == 2
+    assert len(open_splits(task, task.settings.whole(), archive, 40)["train"]) == 2
 
 
 @pytest.mark.parametrize("official", [True, False])

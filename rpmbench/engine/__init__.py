@@ -1,0 +1,1 @@
+"""One run: configuring, planning, training, evaluating, loading and judging it."""

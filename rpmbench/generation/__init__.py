@@ -1,1 +1,0 @@
-"""Answers that are drawn rather than chosen, and the judges of them."""

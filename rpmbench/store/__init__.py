@@ -1,0 +1,1 @@
+"""The results store: what a run keeps, how it is written and read, and unfinished runs."""

@@ -1,0 +1,144 @@
+"""A solver's model and a stack of objectives, as one module with one forward pass."""
+
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+
+from ..api.plugin import SUPERVISIONS, Phase, Supervision
+from ..data import Batch
+from ..errors import UserError
+from ..nn import (
+    Artist,
+    Model,
+    ObjectiveModule,
+    Pass,
+    Reading,
+    Terms,
+    TokenNetwork,
+    frozen_statistics,
+)
+from ..runtime.devices import Precision
+
+UNDECLARED = (
+    "batch.rules and batch.objects are None unless the objective {} declares that it learns from "
+    'them, with needs = Needs(supervision="rules") or "attributes".'
+)
+
+
+class ModelWithObjectives(nn.Module):
+    """`supervision` is what "solver" and each objective have declared. The default is answers."""
+
+    def __init__(
+        self,
+        model: Model,
+        objectives: Mapping[str, ObjectiveModule],
+        supervision: Mapping[str, Supervision] | None = None,
+    ) -> None:
+        super().__init__()
+        self._declared = dict(supervision or {})
+        self.supervision: Supervision = max(
+            self._declared.values(), key=SUPERVISIONS.index, default="answers"
+        )
+        self.model = model
+        self.objectives = nn.ModuleDict(objectives)
+        self.stack = list(objectives.values())
+        parts: list[Model | ObjectiveModule] = [model, *self.stack]
+        self.refines = any(part.refines for part in parts)
+        self.static = all(part.static for part in parts)
+        self.keeps_last = any(objective.keeps_last for objective in self.stack)
+        self.precision: Precision = "fp32"  # of training
+        for objective in self.stack:
+            self.network.noise = max(self.network.noise, objective.noise)
+
+    @property
+    def network(self) -> TokenNetwork:
+        """The model, which is a token network if there is any objective."""
+        return cast(TokenNetwork, self.model)
+
+    def forward(self, batch: Batch, phase: Phase) -> Terms:
+        """The terms of the loss."""
+        if self.precision == "fp32":
+            return self.losses(batch, phase)
+        # Without the cache of cast weights, which a CUDA graph cannot keep.
+        with torch.autocast(batch.images.device.type, torch.bfloat16, cache_enabled=False):
+            return self.losses(batch, phase)
+
+    def frozen(self, phase: Phase, step: int, steps: int) -> list[nn.Parameter]:
+        return [
+            weight
+            for part in self.stack
+            for weight in part.frozen(self.network, phase, step, steps)
+        ]
+
+    @torch.no_grad()
+    def after_step(self, phase: Phase) -> Terms:
+        return self._gathered({}, lambda name, objective: objective.after_step(phase))
+
+    def artist(self) -> Artist | None:
+        artists = (self.model.artist(), *(part.artist(self.network) for part in self.stack))
+        return next((artist for artist in artists if artist is not None), None)
+
+    def assess(self, batch: Batch) -> tuple[Tensor, Terms]:
+        """The scores, which come from the panels alone, and the objectives' metrics."""
+        if not self.stack:
+            return _checked(self.model(batch.panels), batch), {}
+        seen = self._look(batch, None)
+        metrics = self._gathered(
+            {}, lambda name, objective: objective.metrics(self._shown_to(name, seen))
+        )
+        return _checked(seen.reading.scores, batch), metrics
+
+    def losses(self, batch: Batch, phase: Phase) -> Terms:
+        """A stage that trains for something else than the choice overrides this."""
+        if not isinstance(self.model, TokenNetwork):
+            return self.model.choice_loss(
+                Reading(_checked(self.model(batch.panels), batch)), batch.answer, phase
+            )
+        seen = self._look(batch, phase)
+        return self._gathered(
+            self.model.choice_loss(seen.reading, batch.answer, phase),
+            lambda name, objective: objective.losses(
+                self.network, self._shown_to(name, seen), phase
+            ),
+        )
+
+    def _gathered(self, first: Terms, ask: Callable[[str, ObjectiveModule], Terms]) -> Terms:
+        """`first`, and every objective's terms. A name that is taken gets its owner's in front."""
+        terms = dict(first)
+        for owner, objective in zip(self.objectives, self.stack, strict=True):
+            try:
+                own = ask(owner, objective)
+            except (TypeError, AttributeError) as error:
+                if "NoneType" in str(error):
+                    error.add_note(UNDECLARED.format(owner))
+                raise
+            for name, term in own.items():
+                while name in terms:
+                    name = f"{owner}_{name}"
+                terms[name] = term
+        return terms
+
+    def _shown_to(self, objective: str, seen: Pass) -> Pass:
+        return replace(
+            seen, batch=seen.batch.labelled_for(self._declared.get(objective, "answers"))
+        )
+
+    def _look(self, batch: Batch, phase: Phase | None) -> Pass:
+        network = self.network
+        tokens, spare = network.encode(batch.panels)
+        offers = [part.invent(tokens[:, :8], phase) for part in self.stack] if phase else []
+        invented = [options.to(tokens.dtype) for options in offers if options is not None]
+        shown = network.disturb(torch.cat([tokens, *invented], dim=1) if invented else tokens)
+        with frozen_statistics(network) if invented else nullcontext():
+            return Pass(batch, tokens, network.reason(shown[:, :8], shown[:, 8:]), spare)
+
+
+def _checked(scores: Tensor, batch: Batch) -> Tensor:
+    found = tuple(scores.shape) if isinstance(scores, Tensor) else type(scores).__name__
+    if found != (len(batch), 8):
+        raise UserError(f"The solver must give scores of shape {len(batch), 8}, not {found}.")
+    return scores
