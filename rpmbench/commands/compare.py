@@ -74,8 +74,9 @@ def compare(a: str | Result, b: str | Result, *, store: PathLike = DEFAULT) -> C
     )
     if (result_a.fingerprint, result_a.split) != (result_b.fingerprint, result_b.split):
         raise UserError(
-            f"{result_a.id} ({_scored(result_a)}) and {result_b.id} ({_scored(result_b)}) were not scored on the "
-            "same puzzles. Use `rpmbench eval` to score one on the other's."
+            f"{result_a.id} ({_scored(result_a)}) and {result_b.id} ({_scored(result_b)}) "
+            "were not scored on the same puzzles. "
+            "Use `rpmbench eval` to score one on the other's."
         )
     # Each leaves out the puzzles that its run trained on, so the two may not have all.
     ours, theirs = (_puzzles(results, result) for result in (result_a, result_b))

@@ -186,10 +186,10 @@ class Experiment:
         for objective in self.stack:
             if missing := sorted((objective.needs.features | {"tokens"}) - self.solver.features):
                 raise UserError(
-                    f"The objective {objective.name} needs {' and '.join(missing)}, which the solver "
-                    f"{self.solver.name} does not offer. Use --objective choice, or make its model "
-                    "a rpmbench.nn.TokenNetwork, with `encoder`, `shape` and `reason` (a Solver "
-                    "class must also list them in `features`)."
+                    f"The objective {objective.name} needs {' and '.join(missing)}, which the "
+                    f"solver {self.solver.name} does not offer. Use --objective choice, or make "
+                    "its model a rpmbench.nn.TokenNetwork, with `encoder`, `shape` and `reason` "
+                    "(a Solver class must also list them in `features`)."
                 )
         labelled = {
             "answers": True,

@@ -6,8 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from rpmbench.runtime import distributed
-
 from .chance import groups
 from .configurations import ANGLES, EMPTY, RULED, Array, Component, Configuration
 from .rules import Rule, feasible_rules, parse
@@ -122,7 +120,7 @@ def _populate(
     rng: np.random.Generator, ranks: Array, levels: Array, uniform: Array, regenerating: Array
 ) -> Array:
     """Entities `[n, 3, 3, slots, 4]`, shared within a row as far as its layout lets them last."""
-    count, slots = len(ranks), distributed.shape[-1]
+    count, slots = len(ranks), ranks.shape[-1]
     cast = fresh_entities(rng, levels, 9 * slots).reshape(-1, 4)
     first_of_row = 3 * slots * np.arange(3 * count).reshape(count, 3, 1, 1)
     first_of_panel = slots * np.arange(3)[:, None] * regenerating[:, None, None, None]

@@ -11,11 +11,11 @@ def test_the_vote_finds_ravens_bias_and_not_i_ravens():
     raven, impartial = (
         rpmbench.data_audit(task=f"{name}-center", count=300) for name in ("raven", "i-raven")
     )
-    assert raven["test"].blind_accuracy > 0.6
-    assert impartial["test"].blind_accuracy < 0.2
+    assert raven.splits["test"].blind_accuracy > 0.6
+    assert impartial.splits["test"].blind_accuracy < 0.2
     assert set(raven.shared.values()) == {0}
     assert "which are not all" in str(raven)
-    test = raven["test"]
+    test = raven.splits["test"]
     assert (sum(test.answers), test.duplicate_answers) == (300, 0)
     assert test.balance == pytest.approx(chisquare(test.answers).pvalue, rel=1e-4)
 
@@ -38,7 +38,7 @@ def test_planted_faults_are_counted(exported, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("one", "other"), [("RAVEN", "I-RAVEN"), ("RAVEN", "RAVEN-FAIR"), ("I-RAVEN", "RAVEN-FAIR")]
+    ("first", "other"), [("RAVEN", "I-RAVEN"), ("RAVEN", "RAVEN-FAIR"), ("I-RAVEN", "RAVEN-FAIR")]
 )
 def test_the_overlap_between_the_sample_archives_is_found(samples, unpacked, first, other):
     def contexts(name):

@@ -107,7 +107,7 @@ def test_a_full_disk_leaves_no_cache_that_looks_complete(folder, cache_folder, m
 
 
 def test_too_little_room_is_foreseen(folder, monkeypatch):
-    monkeypatch.setattr(importing, "TRIAL", 5)
+    monkeypatch.setattr(importing, "FORECAST_AFTER", 5)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10_000))
     with pytest.raises(UserError, match=r"needs about .* GB more"):
         imported(folder)
