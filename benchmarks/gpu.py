@@ -159,8 +159,7 @@ class Parts:
         """The milliseconds that a step of `quick` takes in the last stage of gradient descent."""
         device, count = torch.device("cuda"), 1 if self.shrunk else 20
         experiment = Experiment.named(solver, objective, "i-raven", "quick", "own")
-        trainable = experiment.build(0).to(device)
-        trainable.precision = devices.precision("auto", device)
+        trainable = experiment.build(0, devices.precision("auto", device)).to(device)
         stages = experiment.solver.stages(trainable, experiment.recipe)
         *_, stage = (stage for stage in stages if isinstance(stage, GradientStage))
         stage.replay = stage.replay if replayed else None

@@ -9,7 +9,7 @@ import matplotlib.pyplot as plt
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
 from rpmbench import Result
-from rpmbench.store.store import Store
+from rpmbench.store import Store
 
 Curves = dict[str, dict[str, list[tuple[float, float]]]]  # by task, and then by label
 

@@ -44,8 +44,7 @@ def measure(case: Case, seconds: float) -> dict[str, object]:
     cpu = devices.choose("cpu")
     experiment = Experiment.named(case.solver, case.objective, "i-raven-3x3", case.preset, "own")
     experiment = experiment.with_settings({"train.micro_batch": case.batch, **case.changes})
-    trainable = experiment.build(seed=0)
-    trainable.precision = devices.precision(case.precision, cpu)
+    trainable = experiment.build(0, devices.precision(case.precision, cpu))
     stage = experiment.solver.stages(trainable, experiment.recipe)[-1]  # the dearer phase
     dataset = open_splits(experiment.task, experiment.task.settings, None, trainable.model.pixels)
     batch = dataset["val"].take(np.arange(case.batch), cpu)

@@ -21,22 +21,13 @@ from .api.plugin import (
 )
 from .errors import UserError
 from .store.summaries import Result
-lazy from .commands.audit import data_audit
-lazy from .commands.check import check
-lazy from .commands.compare import compare
-lazy from .commands.data import data_export, data_import, data_show
-lazy from .commands.eval import eval as eval
-lazy from .commands.explain import explain
-lazy from .commands.generate import generate
-lazy from .commands.heatmap import heatmap
+lazy from .commands.data import data_audit, data_export, data_import, data_show
 lazy from .commands.list import list as list
-lazy from .commands.report import report
-lazy from .commands.run import run
+lazy from .commands.results import compare, load_results, report, table
 lazy from .commands.runs import runs
-lazy from .commands.sweep import sweep
-lazy from .commands.table import table
-lazy from .engine.stored_run import load_solver
-lazy from .reporting.labelled import load_results
+lazy from .commands.stored_runs import eval as eval
+lazy from .commands.stored_runs import explain, generate, heatmap, load_solver
+lazy from .commands.training import check, run, sweep
 
 # Without `eval` and `list`, which a star import would put over Python's own.
 __all__ = [

@@ -14,6 +14,9 @@ import click
 import rpmbench
 
 from .errors import UserError
+from .reporting.filters import Filters
+
+Texts = tuple[str, ...]  # the values of an option that was repeated
 
 
 class Commands(click.Group):
@@ -28,9 +31,7 @@ class Commands(click.Group):
             raise click.ClickException("A solver or plugin called sys.exit() midway.") from error
 
 
-def _all_assignments(
-    _: object, option: click.Parameter, texts: tuple[str, ...]
-) -> dict[str, list[str]]:
+def _all_assignments(_: object, option: click.Parameter, texts: Texts) -> dict[str, list[str]]:
     values = defaultdict(list)
     for key, equals, value in (text.partition("=") for text in texts):
         if not equals:
@@ -40,9 +41,7 @@ def _all_assignments(
     return dict(values)
 
 
-def _assignments(
-    _: object, option: click.Parameter, texts: tuple[str, ...]
-) -> dict[str, str] | None:
+def _assignments(_: object, option: click.Parameter, texts: Texts) -> dict[str, str] | None:
     return {key: values[-1] for key, values in _all_assignments(_, option, texts).items()} or None
 
 
@@ -55,7 +54,7 @@ def _show(outcome: Any, as_json: bool = False) -> None:
 
 
 def _filters[F: Callable[..., Any]](command: F) -> F:
-    for name in ("data", "preset", "task", "objective", "solver"):
+    for name in reversed(Filters.__annotations__):
         command = click.option(f"--{name}", metavar="A,B*", help=f"Only with this {name}.")(command)
     return command
 

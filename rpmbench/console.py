@@ -4,26 +4,30 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cache
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 LOG_INTERVAL = 15  # seconds between lines, where there is no terminal to redraw
 
-_console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+@cache
+def _console() -> Console:
+    return Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 
 def say(message: str) -> None:
-    _console.print(message, soft_wrap=True)
+    _console().print(message, soft_wrap=True)
 
 
 @contextmanager
 def silenced(quiet: bool = True) -> Iterator[None]:
-    usual, _console.quiet = _console.quiet, _console.quiet or quiet
+    usual, _console().quiet = _console().quiet, _console().quiet or quiet
     try:
         yield
     finally:
-        _console.quiet = usual
+        _console().quiet = usual
 
 
 class Bar:
@@ -57,10 +61,10 @@ def bar(title: str) -> Iterator[Bar]:
         BarColumn(bar_width=20),
         TaskProgressColumn(),
         TextColumn("{task.fields[status]}", markup=False),
-        console=_console,
+        console=_console(),
         transient=True,
         refresh_per_second=2,
-        disable=not (_console.is_terminal or _console.is_jupyter),
+        disable=not (_console().is_terminal or _console().is_jupyter),
     )
     with display:
         yield Bar(title, display)

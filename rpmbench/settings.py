@@ -35,13 +35,13 @@ def difference(owners: Owners, defaults: Owners) -> dict[str, Any]:
 
 def override(owners: Owners, changes: Mapping[str, Any]) -> Owners:
     """`owners` with `changes` made. Values may be text, as typed on the command line."""
-    values = _sort(owners, changes)
+    values = _by_owner(owners, changes)
     return {owner: replace(settings, **values[owner]) for owner, settings in owners.items()}
 
 
 def restore(owners: Owners, stored: Mapping[str, Any]) -> Owners:
     """The settings of a stored run. One that was added since takes its class's default."""
-    values = _sort(owners, stored, limited=False)  # it may be older than a limit
+    values = _by_owner(owners, stored, limited=False)  # it may be older than a limit
     return {owner: type(settings)(**values[owner]) for owner, settings in owners.items()}
 
 
@@ -50,29 +50,25 @@ def alternatives(owners: Owners, key: str, given: Any) -> list[Any]:
 
     For a setting that is itself a list, several values take a list of lists.
     """
+    items = given if isinstance(given, list | tuple) else []
     if not _takes_a_list(_hint(owners, key)):
-        values = _flat(given)
-    elif (
-        isinstance(given, list | tuple)
-        and given
-        and all(isinstance(item, list | tuple) for item in given)
-    ):
-        values = [_flat(item) for item in given]
+        values = split_values(given)
+    elif items and all(isinstance(item, list | tuple) for item in items):
+        values = [split_values(item) for item in items]
     else:
-        values = [_flat(given)]
+        values = [split_values(given)]
     if not values:
         raise UserError(f"The setting {key} has an empty list of values.")
     return [_convert(key, value, _hint(owners, key)) for value in values]
 
 
-def _flat(given: Any) -> list[Any]:
+def split_values(given: Any) -> list[Any]:
+    """From one value, a list of them, or text with commas between them."""
+    if isinstance(given, str):
+        return [part.strip() for part in given.split(",") if part.strip()]
     if isinstance(given, list | tuple | range):
-        return [part for item in given for part in _flat(item)]
-    return (
-        [part.strip() for part in given.split(",") if part.strip()]
-        if isinstance(given, str)
-        else [given]
-    )
+        return [*split_values(item) for item in given]
+    return [given]
 
 
 def assignments(settings: Mapping[str, Any]) -> list[str]:
@@ -87,7 +83,7 @@ def spell(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _sort(
+def _by_owner(
     owners: Owners, changes: Mapping[str, Any], limited: bool = True
 ) -> dict[str, dict[str, Any]]:
     known = flatten(owners)
@@ -108,7 +104,7 @@ def _hint(owners: Owners, key: str, limited: bool = True) -> Any:
 def _convert(key: str, value: Any, hint: Any) -> Any:
     given = os.fspath(value) if isinstance(value, os.PathLike) else value
     if isinstance(value, str) and _takes_a_list(hint):
-        given = [item.strip() for item in value.split(",") if item.strip()]
+        given = split_values(value)
     try:
         return TypeAdapter(hint).validate_python(given)
     except ValidationError as error:

@@ -1,17 +1,15 @@
-"""The layout's rules: who may import whom, and what must stay quick to start."""
+"""What is installed, and what must stay quick to start. import-linter checks the layers."""
 
-import ast
+import re
 import subprocess
 import sys
 import tomllib
-from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
 PLUGIN_FOLDERS = ("solvers", "plugins", "tasks")
-PUBLIC = {"rpmbench", "rpmbench.data", "rpmbench.nn", "rpmbench.training"}
 
 
 def package_of(file):
@@ -19,28 +17,12 @@ def package_of(file):
     return ".".join(parts if parts[0] == "rpmbench" else ("rpmbench", *parts))
 
 
-def own_imports(folder):
-    found = set()
-    for file in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                found.update(alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                found.add(resolve_name("." * node.level + (node.module or ""), package_of(file)))
-    return {name for name in found if name.partition(".")[0] in ("rpmbench", *PLUGIN_FOLDERS)}
-
-
-@pytest.mark.parametrize("folder", PLUGIN_FOLDERS)
-def test_built_in_plugins_import_only_the_public_api(folder):
-    outside = {name for name in own_imports(folder) if not name.startswith(f"rpmbench.{folder}")}
-    assert outside
-    assert outside <= PUBLIC
-
-
 def test_the_harness_imports_no_plugin():
-    parts = {part for name in own_imports("rpmbench") for part in name.split(".")}
-    assert "training" in parts
-    assert parts.isdisjoint(PLUGIN_FOLDERS)
+    """import-linter cannot see this, as the plugins are installed under another name."""
+    plugin = rf"^\s*(lazy )?(from|import) (rpmbench\.|\.+)?({'|'.join(PLUGIN_FOLDERS)})\b"
+    sources = {file: file.read_text("utf-8") for file in (ROOT / "rpmbench").rglob("*.py")}
+    assert sources
+    assert not [file for file, source in sources.items() if re.search(plugin, source, re.M)]
 
 
 def test_every_package_goes_into_the_wheel():

@@ -1,6 +1,5 @@
 """What a plugin registers: light descriptors, which import torch only when asked to build."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,6 +13,7 @@ from .limits import LARGEST_SEED, MOST_SCORED, MOST_SEEN, Count, Many
 if TYPE_CHECKING:
     from ..data import Generator, Judge, Reader
     from ..discovery.scripts import Script
+    from ..filesystem import PathLike
     from ..nn import Model, ObjectiveModule, TokenShape
     from ..training import ModelWithObjectives, Stage
 
@@ -29,9 +29,12 @@ PHASES: tuple[Phase, ...] = get_args(Phase)
 SUPERVISIONS: tuple[Supervision, ...] = get_args(Supervision)  # from least to most
 AUGMENTATIONS: tuple[Augmentation, ...] = get_args(Augmentation)
 
-PathLike = str | os.PathLike[str]
 Amount = Annotated[float, Ge(0), Lt(float("inf"))]
 Share = Annotated[float, Ge(0), Le(1)]
+
+
+def most_supervision(*kinds: Supervision) -> Supervision:
+    return max(kinds, key=SUPERVISIONS.index, default="answers")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,14 @@ class Rules:
             for slot, row in zip(self.slots, label, strict=True)
             if row[0] >= 0
         }
+
+
+def describe_rules(spelt: Mapping[str, Mapping[str, str]]) -> list[str]:
+    """What `Rules.spell` gives, as a line for each slot."""
+    return [
+        f"{slot}: " + ", ".join(f"{factor} {value}" for factor, value in factors.items())
+        for slot, factors in spelt.items()
+    ]
 
 
 @dataclass(frozen=True)
@@ -149,6 +160,10 @@ class Task(Plugin):
     info: TaskInfo
     settings: TaskSettings = TaskSettings()
 
+    def default_settings(self, data: PathLike | None) -> TaskSettings:
+        """Files are used whole. Generated puzzles come in the numbers that `settings` gives."""
+        return self.settings if data is None else self.settings.whole()
+
     def generators(self, settings: Any) -> Sequence[Generator]:
         """One generator for each of `info.configurations`."""
         raise UserError(f"Task {self.name} has no generator. Give its files with --data.")
@@ -177,11 +192,13 @@ class Solver(Plugin, ABC):
     def build(self, settings: Any, task: TaskInfo, needs: Needs) -> Model:
         """An untrained model that meets the objectives' `needs`."""
 
+    def panel_size(self, settings: Any) -> int | None:
+        """Its model's `pixels`, if that is known without building the model."""
+        return None
+
     def stages(self, trainable: ModelWithObjectives, recipe: Recipe) -> Sequence[Stage]:
         """How to train it. The default is gradient descent, with a stage for each phase."""
-        from ..training import gradient_stages
-
-        return gradient_stages(trainable, recipe)
+        return trainable.gradient_stages(recipe)
 
 
 class Objective(Plugin):

@@ -1,1 +1,1 @@
-"""The Python API: one module for each command. `cli` only wraps them."""
+"""The Python API. Each function checks its arguments and calls the folder that does the work."""

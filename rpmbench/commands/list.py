@@ -30,7 +30,12 @@ class Listing:
 
 
 def list(name: str | None = None, *, task: str = SHOWN_FOR) -> Listing:
-    """Every plugin; or the settings of the one called `name`, in each preset for `task`."""
+    """List the installed solvers, objectives and tasks, or the settings of one.
+
+    Args:
+        name: A plugin, or "file.py:Class", whose settings to show in each preset.
+        task: The task that the presets are shown for, as they may depend on it.
+    """
     plugins = registry()
     offers: builtins.list[tuple[str, Plugin]] = [
         (catalogue.kind, plugin) for catalogue in plugins.catalogues for plugin in catalogue

@@ -1,19 +1,18 @@
 """`rpmbench runs`: what is in a store, finished or not."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from tabulate import tabulate
 
-from ..api.plugin import PathLike
 from ..console import say
 from ..errors import UserError
+from ..filesystem import PathLike
 from ..reporting.text import printable
+from ..store import Summary
 from ..store.sources import write_source
-from ..store.store import DEFAULT, DamagedError, Store
-from ..store.summaries import Summary
+from ..store.store import DEFAULT_STORE, DamagedError, Store
 from ..store.workspace import METRICS
 
 
@@ -31,9 +30,8 @@ class Entries(list[Entry]):
     def __repr__(self) -> str:
         headers = ["id", "state", "solver", "objective", "task", "seed", "outcome"]
         rows = [[printable(str(cell)) for cell in _cells(entry)] for entry in self]
-        errors = (
-            f"{entry.id}: {entry.details['error']}" for entry in self if "error" in entry.details
-        )
+        failed = (entry for entry in self if "error" in entry.details)
+        errors = (f"{entry.id}: {entry.details['error']}" for entry in failed)
         text = tabulate(rows, headers, disable_numparse=True) if self else "There are no runs yet."
         return "\n\n".join([text, *map(printable, errors)])
 
@@ -43,45 +41,44 @@ def runs(
     *,
     remove: bool = False,
     source: PathLike | None = None,
-    store: PathLike = DEFAULT,
+    store: PathLike = DEFAULT_STORE,
 ) -> Entries:
-    """Every run; or the one named, with its data checked; or remove it, with its offspring.
+    """List the finished, running, interrupted and failed runs of a store.
 
-    `source` is a new folder, into which to write the run's copy of the user's source.
+    Args:
+        run: An id, or the start of one. Only that run is listed, and its checksums are tested.
+        remove: Delete that run, and the evaluations and pictures that were made from it.
+        source: A new folder, into which to write that run's copy of your source files.
+        store: The folder of results.
     """
-    results = Store(store)
+    opened = Store(store)
     if run is None:
         if remove or source is not None:
             raise UserError(f"Name the run {'to remove' if remove else 'whose source to write'}.")
-        results.check_exists()
-        return Entries(_entry(results, id) for id in results.ids(unfinished=True))
+        opened.check_exists()
+        return Entries(_entry(opened, id) for id in opened.ids(unfinished=True))
     if source is not None:
-        for file in write_source(results, results.find_run(run).id, source):
+        for file in write_source(opened, opened.find_run(run).id, source):
             say(f"Wrote {printable(str(file))}")
-    entry = _entry(results, results.resolve(run, unfinished=True), thorough=not remove)
+    entry = _entry(opened, opened.resolve(run, unfinished=True), thorough=not remove)
     if not remove:
         return Entries([entry])
     if entry.state == "running":
         raise UserError(f"Run {entry.id} is still running. Stop it first.")
-    doomed = Entries([*_made_from(results, entry.id), entry])
-    for victim in doomed:
-        results.remove(victim.id)
-    return doomed
+    made = (summary for summary in opened.summaries() if summary.run == entry.id != summary.id)
+    removed = Entries([*map(_finished, made), entry])
+    for entry in removed:
+        opened.remove(entry.id)
+    return removed
 
 
-def _made_from(results: Store, run: str) -> Iterator[Entry]:
-    for summary in results.summaries():
-        if summary.run == run != summary.id:
-            yield _finished(summary)
-
-
-def _entry(results: Store, id: str, thorough: bool = False) -> Entry:
-    workspace = results.workspace(id)
+def _entry(opened: Store, id: str, thorough: bool = False) -> Entry:
+    workspace = opened.workspace(id)
     status = workspace.status()  # first, so that a run which ends meanwhile is found finished
     try:
-        if summary := results.summary(id):
-            for group in results.groups(id) if thorough else ():
-                results.load(id, group)
+        if summary := opened.summary(id):
+            if thorough:
+                opened.load_all(id)
             return _finished(summary)
     except DamagedError as error:
         return Entry(id, "damaged", {"error": str(error)})

@@ -1,7 +1,8 @@
 """Puzzles, from a task's generators or from the user's files."""
 
 from .batch import Batch, Judge, hash_images
-from .files import Arrays, BadFileError, Entry, Puzzle, Reader, load_arrays
+from .files.npz import Arrays, BadFileError, load_arrays
+from .files.reader import Entry, Puzzle, Reader
 from .generator import Generator, Symbols
 from .puzzles import UNLIMITED, Fetched, Index, Puzzles, Subset
 from .resize import resize

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..errors import check_range
 from .batch import Batch
 
 Index = NDArray[np.int64]
@@ -31,6 +32,11 @@ class Puzzles(ABC):
 
     def take(self, index: Index, device: torch.device) -> Batch:
         return self.fetch(index)(device)
+
+    def at(self, index: int) -> Batch:
+        """The puzzle that `--index` names, on the CPU."""
+        check_range("--index", index, 0, len(self) - 1)
+        return self.take(np.array([index]), torch.device("cpu"))
 
     def classes(self, index: Index) -> NDArray[np.int64]:
         """A row for each puzzle: its configuration, and then its rule labels."""

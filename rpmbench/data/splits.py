@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 
-from ..api.plugin import SPLITS, PathLike, Split, Task, TaskSettings
+from ..api.plugin import SPLITS, Split, Task, TaskSettings
 from ..errors import UserError
+from ..filesystem import PathLike
 from ..hashing import digest
-from .files import Cache, absolute, open_cache, training_objects
+from ..settings import override
+from .files.cache import Cache
+from .files.objects import training_objects
+from .files.opening import absolute, open_cache
 from .generated import Generated
 from .puzzles import UNLIMITED, Puzzles
 
@@ -32,12 +37,16 @@ class Splits(dict[Split, Puzzles]):
                 raise UserError(f"An unlimited split cannot be scored. Give task.{split} a size.")
 
     def describe(self) -> str:
-        origin = f"files in {self.path}" if self.path else "generated, not the official set"
         sizes = ", ".join(
             f"{'unlimited' if len(puzzles) == UNLIMITED else f'{len(puzzles):,}'} {split}"
             for split, puzzles in self.items()
         )
-        return f"{origin}{', exported by rpmbench' if self.exported else ''}; {sizes}"
+        exported = ", exported by rpmbench" if self.exported else ""
+        return f"{describe_data(self.path)}{exported}; {sizes}"
+
+
+def describe_data(path: PathLike | None) -> str:
+    return f"files in {path}" if path else "generated, not the official set"
 
 
 def open_splits(
@@ -59,7 +68,7 @@ def open_splits(
     labels = {"train": task.info.objects} if objects else {}
     if path is None:
         generators = task.generators(settings)
-        generated: dict[Split, Puzzles] = {
+        generated = {
             split: Generated(generators, split, size, settings.seed, pixels, labels.get(split))
             for split, size in sizes.items()
         }
@@ -72,8 +81,20 @@ def open_splits(
     found = {split: cache.puzzles(split, size, settings.seed) for split, size in sizes.items()}
     if objects:
         found["train"].label(training_objects(task, path, found["train"].rows))
-    kept: dict[Split, Puzzles] = {split: found[split] for split in found if len(found[split])}
+    kept = {split: found[split] for split in found if len(found[split])}
     return Splits(kept, str(absolute(path)), cache.exported)
+
+
+def open_task(
+    task: Task,
+    path: PathLike | None,
+    changes: Mapping[str, Any] | None,
+    pixels: int,
+    splits: Sequence[Split] | None = None,
+) -> Splits:
+    """With the task's default settings, but for the `changes` that `--set` gives."""
+    settings = override({"task": task.default_settings(path)}, changes or {})["task"]
+    return open_splits(task, settings, path, pixels, splits)
 
 
 def _refuse_generator_settings(task: Task, settings: TaskSettings) -> None:

@@ -28,7 +28,7 @@ class _Load:
     folders: list[str]  # that it put on the import path
     known_before: set[str]  # the modules that were there already
     module: ModuleType | None = None
-    lent: bool = False  # whether the user holds an instance of one of its classes
+    in_use: bool = False  # whether the user holds an instance of one of its classes
 
 
 _last: list[_Load] = []
@@ -55,14 +55,14 @@ def names_a_file(solver: str) -> bool:
 def solver_from_file(solver: str, afresh: bool = True) -> Solver:
     """The file, and the local modules that it imports, are read again.
 
-    Unless `afresh`, classes that were lent are used instead, if nothing that they read has changed.
+    Unless `afresh`, classes that the user holds are kept, if nothing that they read has changed.
     """
     given, _, name = (solver, "", "") if solver.endswith(".py") else solver.rpartition(":")
     path = Path(given).expanduser().resolve()
     if not is_file(path):
         raise UserError(f"--solver names the file {path}, which does not exist.")
     if afresh or not any(
-        last.lent and last.path == path and last.inputs.unchanged() for last in _last
+        last.in_use and last.path == path and last.inputs.unchanged() for last in _last
     ):
         _forget_the_last()
         _load(path)
@@ -83,9 +83,9 @@ def solver_from_file(solver: str, afresh: bool = True) -> Solver:
     return found
 
 
-def lend() -> None:
+def keep_picklable() -> None:
     """Keep instances of the last file's classes picklable, whatever is loaded after it."""
-    _last[0].lent = True
+    _last[0].in_use = True
 
 
 def _place(path: Path) -> tuple[Path, list[str]]:
@@ -150,7 +150,7 @@ def _forget_the_last() -> None:
         # Whichever module read a file must read it again, wherever that module lives.
         if (local and not is_ours(name)) or (last.inputs.hashes and name in last.inputs.modules):
             module = sys.modules.pop(name)
-            if last.lent:
+            if last.in_use:
                 sys.modules[alias := f"rpmbench_earlier_{uuid.uuid4().hex}"] = module
                 _move(module, name, alias)
     for folder in last.folders:

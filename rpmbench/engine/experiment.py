@@ -8,7 +8,6 @@ from typing import Any, Self, cast
 
 from ..api.plugin import (
     AUGMENTATIONS,
-    SUPERVISIONS,
     Augmentation,
     Needs,
     Objective,
@@ -16,22 +15,27 @@ from ..api.plugin import (
     Recipe,
     Solver,
     Task,
+    most_supervision,
 )
 from ..discovery.registry import registry
-from ..errors import UserError, unknown
+from ..errors import UserError, check_choice
+from ..filesystem import PathLike
 from ..hashing import HARNESS_VERSION, code_digest, digest, is_library, is_ours, sources_of
+from ..nn import as_model
+from ..nn.shapes import probed_shape
+from ..runtime.devices import Precision
+from ..runtime.seeding import seeded
 from ..settings import Owners, difference, override, restore
-from ..store.summaries import Result
-lazy from ..nn import as_model
-lazy from ..nn.shapes import probed_shape
-lazy from ..runtime.seeding import seeded
-lazy from ..training import ModelWithObjectives
+from ..store import Result
+from ..training import ModelWithObjectives
 
 RECIPES = ("own", "common")
 
 
 @dataclass(frozen=True)
 class Experiment:
+    """A solver, its objectives and a task, with all their settings. It has no seed or data."""
+
     solver: Solver
     stack: tuple[Objective, ...]  # in alphabetical order, without those that add nothing
     task: Task
@@ -40,9 +44,33 @@ class Experiment:
     defaults: Owners
     settings: Owners
 
+    def __post_init__(self) -> None:
+        for objective in self.stack:
+            if missing := sorted((objective.needs.features | {"tokens"}) - self.solver.features):
+                raise UserError(
+                    f"The objective {objective.name} needs {' and '.join(missing)}, which the "
+                    f"solver {self.solver.name} does not offer. Use --objective choice, or make "
+                    "its model a rpmbench.nn.TokenNetwork, with `encoder`, `shape` and `reason` "
+                    "(a Solver class must also list them in `features`)."
+                )
+        info = self.task.info
+        labelled = {"answers": True, "rules": info.rules, "attributes": info.objects}
+        for part in (self.solver, *self.stack):
+            if not labelled[part.needs.supervision]:
+                raise UserError(
+                    f"{part.name} learns from {part.needs.supervision}, "
+                    f"which the task {self.task.name} does not label."
+                )
+
     @classmethod
     def named(
-        cls, solver: str | Solver, objective: str, task: str, preset: str, recipe: str
+        cls,
+        solver: str | Solver,
+        objective: str,
+        task: str,
+        preset: str,
+        recipe: str,
+        data: PathLike | None = None,
     ) -> Self:
         """With the preset's settings."""
         plugins = registry()
@@ -50,22 +78,16 @@ class Experiment:
         the_task = plugins.tasks.find(task)
         asked = [plugins.objectives.find(name) for name in sorted(set(objective.split("+")))]
         stack = tuple(part for part in asked if not part.empty)
-        if preset not in the_solver.presets:
-            raise unknown("preset", preset, the_solver.presets)
-        if recipe not in RECIPES:
-            raise unknown("recipe", recipe, RECIPES)
-
+        preset = check_choice("preset", preset, the_solver.presets)
         solver_settings, own_recipe = the_solver.preset(preset, the_task.info)
         defaults = {
             "solver": solver_settings,
-            "train": own_recipe if recipe == "own" else Recipe(),
-            "task": the_task.settings,
+            "train": own_recipe if check_choice("recipe", recipe, RECIPES) == "own" else Recipe(),
+            "task": the_task.default_settings(data),
             **{part.name: part.preset(preset, the_task.info) for part in stack},
         }
         name = "+".join(part.name for part in stack or asked)
-        experiment = cls(the_solver, stack, the_task, name, preset, defaults, defaults)
-        experiment._check_needs()
-        return experiment
+        return cls(the_solver, stack, the_task, name, preset, defaults, defaults)
 
     @classmethod
     def of(cls, run: Result, solver: str | Solver) -> Self:
@@ -82,26 +104,16 @@ class Experiment:
         return replace(self, settings={**settings, "train": train})
 
     def _applied(self, recipe: Recipe) -> tuple[Augmentation, ...]:
-        info = self.task.info
-        return tuple(
-            name
-            for name in AUGMENTATIONS
-            if name in recipe.augment
-            and set(info.augmentations.get(name, ())) & set(info.configurations)
-        )
+        allowed, present = self.task.info.augmentations, set(self.task.info.configurations)
+        wanted = (name for name in AUGMENTATIONS if name in recipe.augment)
+        return tuple(name for name in wanted if present.intersection(allowed.get(name, ())))
 
     def with_objective(self, objective: Objective) -> Self:
         """With that objective alone, at its preset's settings."""
         own = {objective.name: objective.preset(self.preset, self.task.info)}
-        changed = replace(
+        return replace(
             self, stack=(objective,), objective=objective.name, settings={**self.settings, **own}
         )
-        changed._check_needs()
-        return changed
-
-    def on_files(self) -> Self:
-        defaults = {**self.defaults, "task": self.task.settings.whole()}
-        return replace(self, defaults=defaults, settings=defaults)
 
     @property
     def recipe(self) -> Recipe:
@@ -121,7 +133,7 @@ class Experiment:
         parts = [self.solver.needs, *(objective.needs for objective in self.stack)]
         return Needs(
             features=frozenset().union(*(part.features for part in parts)),
-            supervision=max((part.supervision for part in parts), key=SUPERVISIONS.index),
+            supervision=most_supervision(*(part.supervision for part in parts)),
             spare=any(part.spare for part in parts),
         )
 
@@ -134,9 +146,9 @@ class Experiment:
         """If so, its id covers all that decides the result, and it needs no probe."""
         return all(map(is_ours, self._modules + self.task.modules))
 
-    def code(self) -> str:
+    def code(self, task: Task | None = None) -> str:
         """A hash of the plugins' code, and of the files that a user's solver read when built."""
-        return self._code(self.task.modules)
+        return self._code((task or self.task).modules)
 
     def model_code(self) -> str:
         return self._code([])
@@ -160,45 +172,22 @@ class Experiment:
             inputs = [sorted(script.inputs.hashes.values()), getattr(self.solver, "sizes", None)]
         return digest(HARNESS_VERSION, code_digest(self._modules + task_modules), inputs)[:6]
 
-    def build(self, seed: int) -> ModelWithObjectives:
+    def build(self, seed: int, precision: Precision = "fp32") -> ModelWithObjectives:
         """The untrained model with its objectives, on the CPU, so that any device starts alike."""
+        info, objectives = self.task.info, {}
         with seeded(seed=seed):
-            return self._build()
+            with self.solver.script.inputs.watched() if self.solver.script else nullcontext():
+                module = self.solver.build(self.settings["solver"], info, self.needs)
+            model = as_model(module)
+            if self.stack:
+                shape = probed_shape(model, self.solver.name, "patterns" in self.needs.features)
+            for part in self.stack:
+                objectives[part.name] = part.build(self.settings[part.name], shape, info)
+        declared = {part.name: part.needs.supervision for part in self.stack}
+        declared["solver"] = self.solver.needs.supervision
+        return ModelWithObjectives(model, objectives, declared, precision)
 
-    def _build(self) -> ModelWithObjectives:
-        with self.solver.script.inputs.watched() if self.solver.script else nullcontext():
-            module = self.solver.build(self.settings["solver"], self.task.info, self.needs)
-        model = as_model(module)
-        modules = {}
-        if self.stack:
-            shape = probed_shape(model, self.solver.name, "patterns" in self.needs.features)
-            info = self.task.info
-            modules = {
-                objective.name: objective.build(self.settings[objective.name], shape, info)
-                for objective in self.stack
-            }
-        declared = {objective.name: objective.needs.supervision for objective in self.stack}
-        return ModelWithObjectives(
-            model, modules, {"solver": self.solver.needs.supervision, **declared}
-        )
-
-    def _check_needs(self) -> None:
-        for objective in self.stack:
-            if missing := sorted((objective.needs.features | {"tokens"}) - self.solver.features):
-                raise UserError(
-                    f"The objective {objective.name} needs {' and '.join(missing)}, which the "
-                    f"solver {self.solver.name} does not offer. Use --objective choice, or make "
-                    "its model a rpmbench.nn.TokenNetwork, with `encoder`, `shape` and `reason` "
-                    "(a Solver class must also list them in `features`)."
-                )
-        labelled = {
-            "answers": True,
-            "rules": self.task.info.rules,
-            "attributes": self.task.info.objects,
-        }
-        for part in (self.solver, *self.stack):
-            if not labelled[part.needs.supervision]:
-                raise UserError(
-                    f"{part.name} learns from {part.needs.supervision}, "
-                    f"which the task {self.task.name} does not label."
-                )
+    def panel_size(self) -> int:
+        """A user's solver is built in any case, as what it then reads is part of its id."""
+        stated = self.is_built_in and self.solver.panel_size(self.settings["solver"])
+        return stated or self.build(0).model.pixels

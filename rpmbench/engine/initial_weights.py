@@ -10,14 +10,13 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from ..api.plugin import PathLike, Supervision
+from ..api.plugin import Supervision
 from ..errors import UserError
+from ..filesystem import PathLike, os_errors
 from ..hashing import digest
 from ..nn import unwrapped
 from ..settings import assignments
-from ..store import records
-from ..store.store import Store
-from ..store.summaries import Result
+from ..store import Result, Store, records
 from ..training import ModelWithObjectives
 from .probe import misfit
 
@@ -38,9 +37,7 @@ class InitialWeights:
     @classmethod
     def find(cls, init: PathLike | Result, store: Store, pixels: int) -> Self:
         """For a solver that takes panels of this size."""
-        if isinstance(init, Result):
-            return cls._of_run(init.id, store, pixels)
-        path = Path(init).expanduser()
+        path = Path(init := init.id if isinstance(init, Result) else init).expanduser()
         is_file = path.suffix or path.is_file() or len(path.parts) > 1
         return cls._of_file(path.absolute()) if is_file else cls._of_run(str(init), store, pixels)
 
@@ -59,40 +56,29 @@ class InitialWeights:
             "task": run.train_task,
             "hash": digest(run.settings, run.code, run.train_fingerprint, run.lineage)[:6],
         }
-        return cls(
-            run.id,
-            run.id,
-            lineage,
-            records.weights(stored),
-            run.supervision,  # type: ignore[arg-type]
-            run.puzzles_seen,
-            torch.tensor(stored["trained_on"].values),
-        )
+        weights, seen = records.weights(stored), records.trained_on(stored)
+        return cls(run.id, run.id, lineage, weights, run.supervision, run.puzzles_seen, seen)
 
     @classmethod
     def _of_file(cls, path: Path) -> Self:
         if path.suffix not in SUFFIXES:
-            raise UserError(
-                f"--init takes a run's id, or a file that ends in {', '.join(SUFFIXES)}."
-            )
+            raise UserError(f"--init takes a run's id, or a file ending in {', '.join(SUFFIXES)}.")
         advice = "Save the module's state_dict(), and nothing else."
         try:
-            key = digest(path.read_bytes())
-            if path.suffix == ".safetensors":
-                weights = safetensors.torch.load_file(path)
-            else:
-                weights = torch.load(path, map_location="cpu", weights_only=True)
-        except OSError as error:
-            raise UserError(f"Cannot read --init {path}: {error.strerror or error}.") from None
+            with os_errors(f"Cannot read --init {path}"):
+                key = digest(path.read_bytes())
+                if path.suffix == ".safetensors":
+                    weights = safetensors.torch.load_file(path)
+                else:
+                    weights = torch.load(path, map_location="cpu", weights_only=True)
         except safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError:
-            raise UserError(
-                f"--init {path} is damaged, or holds more than tensors. {advice}"
-            ) from None
+            fault = "is damaged, or holds more than tensors"
+            raise UserError(f"--init {path} {fault}. {advice}") from None
         if not isinstance(weights, Mapping) or not all(map(torch.is_tensor, weights.values())):
             raise UserError(f"--init {path} does not map names to tensors. {advice}")
         about = f"the weights in {path.name}, whose training is unknown"
-        start = cls(str(path), key, {"about": about, "task": "", "hash": key[:6]}, dict(weights))
-        return replace(start, trained_on=start.weights.pop(TRAINED_ON, start.trained_on))
+        found = cls(str(path), key, {"about": about, "task": "", "hash": key[:6]}, dict(weights))
+        return replace(found, trained_on=found.weights.pop(TRAINED_ON, found.trained_on))
 
     def load_into(self, trainable: ModelWithObjectives) -> None:
         """The solver's weights must all be there. An objective that has none starts afresh."""

@@ -33,13 +33,9 @@ def judge_answers(
         sizes = [draws, *(panels.shape[1] for panels in controls.values())]
         for name, judge in judges.items():
             accepted, *others = judge(batch, candidates).split(sizes, dim=1)
-            shares = {
-                key: passed.float().mean(1) for key, passed in zip(controls, others, strict=True)
-            }
-            columns = {"distinct": _distinct(drawn, accepted), "number": batch.number, **shares}
-            verdicts = xr.Dataset(
-                {key: ("puzzle", column.cpu().numpy()) for key, column in columns.items()}
-            )
+            columns = {"distinct": _distinct(drawn, accepted), "number": batch.number}
+            columns |= zip(controls, (passed.float().mean(1) for passed in others), strict=True)
+            verdicts = xr.Dataset({key: ("puzzle", columns[key].cpu().numpy()) for key in columns})
             verdicts["accepted"] = ("puzzle", "draw"), accepted.cpu().numpy()
             parts[name].append(verdicts)
         if not parts["pictures"]:
@@ -57,9 +53,8 @@ def _controls(artist: Artist, batch: Batch) -> dict[str, Tensor]:
     nearest = torch.where(apart > AREA, apart, 2 - apart).argmin(1)
     blend = (answer + wrong.take_along_dim(nearest.view(-1, 1, 1, 1), dim=1)) / 2
     copy, blank = artist.copy(answer[:, 0])[:, None], torch.ones_like(answer)
-    return dict(
-        zip(CONTROLS, (answer, copy, wrong, blank, batch.panels[:, 7:8], blend), strict=True)
-    )
+    eighth = batch.panels[:, 7:8]
+    return dict(zip(CONTROLS, (answer, copy, wrong, blank, eighth, blend), strict=True))
 
 
 def _apart(panels: Tensor, others: Tensor) -> Tensor:

@@ -10,8 +10,7 @@ import xarray as xr
 from torch import Tensor, nn
 
 from ..nn import Model
-from ..runtime.devices import full_precision
-from ..runtime.seeding import random_streams, seeded
+from ..runtime.seeding import random_streams, reproducible
 
 PUZZLES = 16
 TOLERANCE = 1e-3  # of the spread of the scores
@@ -82,7 +81,7 @@ def depends_on_batch(model: Model, images: Tensor) -> bool:
 @torch.no_grad()
 def seeded_scores(model: Model, images: Tensor, seed: int = 0) -> Tensor:
     modes = {module: module.training for module in model.modules()}
-    with seeded(images.device, seed), full_precision():
+    with reproducible(images.device, seed):
         scores = model.eval()(images.float().div_(255))
     for module, mode in modes.items():
         module.training = mode

@@ -12,9 +12,8 @@ lazy from torch import Tensor
 
 from ..api.plugin import PHASES
 lazy from ..data import Batch
-lazy from ..runtime.devices import full_precision
-lazy from ..runtime.seeding import random_streams, seeded
-lazy from ..training import ModelWithObjectives
+lazy from ..runtime.seeding import random_streams, reproducible
+lazy from ..training import ModelWithObjectives, total_loss
 
 Signature = dict[str, Any]  # "streams", and a list of numbers for each part that it has
 
@@ -30,9 +29,9 @@ def signature_of(trainable: ModelWithObjectives, batch: Batch, trains: bool) -> 
         "initial weights": [sum(column) for column in zip(*each, strict=True)],
     }
     if trains:
-        with seeded(device), full_precision():
+        with reproducible(device):
             for phase in PHASES if trainable.refines else PHASES[:1]:
-                loss = torch.stack(list(trainable.train()(batch, phase).values())).sum()
+                loss = total_loss(trainable.train()(batch, phase))
                 if loss.requires_grad:
                     loss.backward()
         gradients = (weight.grad for weight in trainable.parameters())
@@ -47,10 +46,8 @@ def differences(then: Signature, now: Signature) -> list[str]:
     return [
         part
         for part, tolerance in TOLERANCES.items()
-        if any(
-            abs(old - new) > tolerance
-            for old, new in zip(then.get(part, ()), now.get(part, ()), strict=False)
-        )
+        if part in then and part in now
+        if any(abs(old - new) > tolerance for old, new in zip(then[part], now[part], strict=False))
     ]
 
 

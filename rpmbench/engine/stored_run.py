@@ -1,4 +1,4 @@
-"""A stored run, brought back to life."""
+"""A stored run, loaded into today's code."""
 
 import math
 from dataclasses import dataclass
@@ -7,19 +7,17 @@ from typing import Self
 import numpy as np
 import torch
 
-from ..api.plugin import PathLike, Solver, Task, TaskSettings
+from ..api.plugin import Solver, Task, TaskSettings
 from ..console import say
-from ..data import Splits, open_splits
-from ..data.files import absolute
+from ..data import Puzzles, open_splits
+from ..data.files.opening import absolute
 from ..discovery import scripts
 from ..discovery.registry import registry
 from ..errors import UserError
-from ..nn import unwrapped
-from ..runtime import devices
+from ..filesystem import PathLike
 from ..runtime.seeding import CPU
-from ..store import records, sources
-from ..store.store import DEFAULT, Store
-from ..store.summaries import Result
+from ..settings import restore
+from ..store import Result, Store, records, sources
 from ..training import ModelWithObjectives
 from .experiment import Experiment
 from .probe import Probe, misfit
@@ -32,6 +30,8 @@ UNCHECKED = "its solver could not be checked against the run, whose validation p
 class StoredRun:
     """Its weights, in today's code, are known to score as they did, or `caveats` says otherwise."""
 
+    store: Store
+    device: torch.device
     result: Result
     experiment: Experiment
     trainable: ModelWithObjectives  # in evaluation mode
@@ -47,10 +47,10 @@ class StoredRun:
 
         `solver` is the "file.py:Class" of a run whose file has moved.
         """
-        result = store.find_run(run if isinstance(run, str) else run.id)
+        result = store.find_run(run)
         experiment = Experiment.of(result, _solver(store, result, solver))
         stored, trainable = store.load(result.id, "model"), experiment.build(result.seed)
-        code, caveats = experiment.code(), []
+        seen, code, caveats = records.trained_on(stored), experiment.code(), []
         mismatch = misfit(trainable, records.weights(stored))
         trainable.to(device).eval()
         if not (mismatch or (experiment.is_built_in and code == result.code)):
@@ -61,47 +61,37 @@ class StoredRun:
                 caveats.append(UNCHECKED)
         if mismatch:
             raise _refusal(store, result, experiment, mismatch)
-        trained_on = torch.tensor(stored["trained_on"].values)
-        return cls(result, experiment, trainable, trained_on, code, caveats)
+        return cls(store, device, result, experiment, trainable, seen, code, caveats)
 
     def target(
-        self, task: Task | None, data: PathLike | None
+        self, name: str | None, data: PathLike | None
     ) -> tuple[Task, TaskSettings, PathLike | None]:
         """The task, its settings and the files to show it. Given neither, they are its own."""
         result, own_task, own = self.result, self.experiment.task, self.experiment.settings["task"]
-        if task is None and data is None:
+        if not name and data is None:
             data = result.path
-        task = task or own_task
+        task = registry().tasks.find(name) if name else own_task
         if task.info.family != own_task.info.family:
             raise UserError(
                 f"Run {result.id} learned {result.task}, so it can be scored on the "
                 f"{own_task.info.family} family only, not on {task.name}."
             )
-        usual = task.settings if data is None else task.settings.whole()
+        usual = task.default_settings(data)
         # The run's own sizes and seed carry over to generated puzzles, or to the very same files.
         alike = result.path == (None if data is None else str(absolute(data)))
         return task, own if alike and type(own) is type(usual) else usual, data
 
-    def test_data(self) -> Splits:
-        """The very puzzles that it was scored on."""
-        task, settings = self.experiment.task, self.experiment.settings["task"]
-        dataset = open_splits(
-            task, settings, self.result.path, self.trainable.model.pixels, ["test"]
-        )
-        if dataset.fingerprint("test") != self.result.fingerprint:
-            origin = f"in {self.result.path}" if self.result.path else f"of {task.name}"
-            raise UserError(f"The test puzzles {origin} have changed since run {self.result.id}.")
-        return dataset
 
-
-def load_solver(
-    run: str | Result, *, solver: str | None = None, device: str = "cpu", store: PathLike = DEFAULT
-) -> torch.nn.Module:
-    """A run's trained module, from panels to scores, in evaluation mode."""
-    trained = StoredRun.open(Store(store), run, devices.choose(device), solver)
-    if trained.experiment.source:
-        scripts.lend()
-    return unwrapped(trained.trainable.model)
+def scored_puzzles(run: Result, pixels: int) -> Puzzles:
+    """The very test split that a run was scored on. This needs its task, but not its solver."""
+    task = registry().tasks.find(run.task)
+    own = {key: value for key, value in run.settings.items() if key.startswith("task.")}
+    settings = restore({"task": task.settings}, own)["task"]
+    splits = open_splits(task, settings, run.path, pixels, ["test"])
+    if splits.fingerprint("test") != run.fingerprint:
+        origin = f"in {run.path}" if run.path else f"of {task.name}"
+        raise UserError(f"The test puzzles {origin} have changed since run {run.id}.")
+    return splits["test"]
 
 
 def _solver(store: Store, run: Result, given: str | None) -> Solver:

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..commands.run import run
 from ..data import Batch, resize
 from ..discovery.registry import registry
 from ..errors import UserError
 from ..nn import TokenNetwork, Verifier
-from ..store.store import Store
+from ..store import Result
+from .plan import RunRequest
+from .run import execute
 from .stored_run import StoredRun
+
+TRAIN = "Use --verifier train."
 
 
 @dataclass(frozen=True)
@@ -41,29 +44,22 @@ class LearnedJudge:
         return self.verifier.accepts(reading, batch.rules)[:, 8:]
 
 
-TRAIN = "Use --verifier train."
-
-
-def train_verifier(judged: StoredRun, device: torch.device, store: Store) -> StoredRun:
-    """On the same training puzzles, with the same preset, seed and any budget that was set."""
+def open_verifier(name: str | Result, judged: StoredRun) -> StoredRun:
+    """With "train", a new one: on the same puzzles, with the same preset, seed and budget."""
+    store, device, result = judged.store, judged.device, judged.result
+    if name != "train":
+        return StoredRun.open(store, name, device)
     objective = next((plugin for plugin in registry().objectives if plugin.verifies_with), None)
     if objective is None or objective.verifies_with is None:
         raise UserError("No installed objective trains a verifier.")
-    result = judged.result
-    carried = {
-        key: value
-        for key, value in result.changed.items()
-        if key.startswith("task.") or key == "train.steps"
-    }
-    trained = run(
-        objective.verifies_with,
-        objective.name,
+    carried = (key for key in result.changed if key.startswith("task.") or key == "train.steps")
+    request = RunRequest(
+        solver=objective.verifies_with,
+        objective=objective.name,
         task=result.train_task,
         data=result.train_path,
         preset=result.preset,
         seed=result.seed,
-        set=carried,
-        device=device.type,
-        store=store.path,
+        set={key: result.changed[key] for key in carried},
     )
-    return StoredRun.open(store, trained, device)
+    return StoredRun.open(store, execute(request, store, device), device)

@@ -3,9 +3,12 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
-from textwrap import fill, wrap
+from itertools import batched
+from textwrap import fill
+
+lazy from tabulate import tabulate
 
 from . import text
 from .layout import Panel
@@ -13,6 +16,7 @@ from .rows import Row
 
 WIDTH = 100  # of a terminal
 LONGEST_LABEL = 24  # longer ones are wrapped
+HEADER_MARGIN = 2  # which tabulate adds to each header
 LATEX_WIDTH = 84  # digits of \scriptsize that fit the text of a plain article
 LATEX_LINES = 52  # and lines that fit its page
 
@@ -28,62 +32,47 @@ def as_csv(rows: Sequence[Row]) -> str:
     for row in rows:
         cells = [*(getattr(row, name) for name in names), *(row.interval or (None, None))]
         cells = ["; ".join(cell) if isinstance(cell, list) else cell for cell in cells]
-        writer.writerow(
-            [text.spreadsheet(cell) if isinstance(cell, str) else cell for cell in cells]
-        )
+        writer.writerow(text.spreadsheet(cell) if isinstance(cell, str) else cell for cell in cells)
     return out.getvalue().rstrip("\n")
 
 
 def plain(panel: Panel) -> str:
-    """In as many blocks as it takes to fit the terminal."""
-    widths, blocks = _widths(panel, WIDTH), []
-    for columns in _blocks(widths, panel.labels, WIDTH):
-        headers, lines = panel.part(columns)
-        own = [widths[at] for at in (*range(panel.labels), *columns)]
-        rule = ["-" * width for width in own]
-        blocks.append("\n".join(_set(line, own) for line in (headers, rule, *lines)))
-    notes = "\n".join(
-        fill(text.printable(note), WIDTH, subsequent_indent="    ") for note in panel.footnotes
-    )
-    return "\n\n".join(filter(None, [fill(text.printable(panel.caption), WIDTH), *blocks, notes]))
+    blocks = [
+        tabulate(lines, headers, disable_numparse=True)
+        for headers, *lines in _blocks(panel, WIDTH, HEADER_MARGIN)
+    ]
+    caption, *notes = map(text.printable, [panel.caption, *panel.footnotes])
+    footer = "\n".join(fill(note, WIDTH, subsequent_indent="    ") for note in notes)
+    return "\n\n".join(filter(None, [fill(caption, WIDTH), *blocks, footer]))
 
 
-def _widths(panel: Panel, room: int) -> list[int]:
-    """Of each column, such that the labels leave room for one of figures."""
+def _blocks(panel: Panel, room: int, margin: int = 0) -> Iterator[list[list[str]]]:
+    """Tables of wrapped text that fit `room`, each with the labels and some of the figures."""
+    labels, rows = range(panel.labels), [panel.headers, *panel.lines]
     widths = [max(map(len, column)) for column in zip(*panel.lines, strict=True)]
     for at, header in enumerate(panel.headers):
         longest_word = max(map(len, header.replace("-", "- ").split()))
-        widths[at] = min(max(widths[at], longest_word), LONGEST_LABEL)
-    while sum(widths[: panel.labels]) + 2 * panel.labels > room - max(widths[panel.labels :]):
-        widths[max(range(panel.labels), key=widths.__getitem__)] -= 1
-    return widths
+        widths[at] = min(max(widths[at], longest_word + margin), LONGEST_LABEL)
 
+    def fit(*columns: int) -> bool:
+        return sum(widths[at] + 2 for at in (*labels, *columns)) - 2 <= room
 
-def _blocks(widths: list[int], labels: int, room: int) -> Iterator[list[int]]:
-    block: list[int] = []
-    for at in range(labels, len(widths)):
-        if block and sum(widths[column] + 2 for column in (*range(labels), *block, at)) - 2 > room:
-            yield block
-            block = []
-        block.append(at)
-    yield block
+    def wrapped(row: list[str], at: int) -> str:
+        cell, width = text.printable(row[at]), widths[at] - (margin if row is rows[0] else 0)
+        return fill(cell, width) if len(cell) > width else cell
 
-
-def _wrapped(cells: list[str], widths: list[int]) -> list[list[str]]:
-    pairs = zip(map(text.printable, cells), widths, strict=True)
-    return [[cell] if len(cell) <= width else wrap(cell, width) for cell, width in pairs]
-
-
-def _set(cells: list[str], widths: list[int]) -> str:
-    """tabulate would take seconds over the lines of a large store."""
-    wrapped = _wrapped(cells, widths)
-    return "\n".join(
-        "  ".join(
-            (own[at] if at < len(own) else "").ljust(width)
-            for own, width in zip(wrapped, widths, strict=True)
-        ).rstrip()
-        for at in range(max(map(len, wrapped)))
-    )
+    first, *others = figures = range(panel.labels, len(widths))
+    while not all(map(fit, figures)):
+        widths[max(labels, key=widths.__getitem__)] -= 1
+    blocks = [[first]]
+    for at in others:
+        if fit(*blocks[-1], at):
+            blocks[-1].append(at)
+        else:
+            blocks.append([at])
+    for block in blocks:
+        filled = (row for row in rows if any(row[at] for at in block))
+        yield [[wrapped(row, at) for at in (*labels, *block)] for row in filled]
 
 
 def markdown(panel: Panel) -> str:
@@ -96,7 +85,7 @@ def markdown(panel: Panel) -> str:
 
 
 def latex(panel: Panel) -> str:
-    """In as many blocks as it takes to fit across a page, and floats to fit down one."""
+    """As one float for each page. A longtable would not work in a two-column paper."""
     style = r"\scriptsize\setlength{\tabcolsep}{4pt}\centering"
     caption = rf"\caption{{{text.latex(panel.caption)}}}"
     notes = [
@@ -120,30 +109,21 @@ def latex(panel: Panel) -> str:
 
 def _tabulars(panel: Panel) -> Iterator[tuple[list[str], int]]:
     """The source of each, and its height in lines."""
-    widths = _widths(panel, LATEX_WIDTH)
-    for columns in _blocks(widths, panel.labels, LATEX_WIDTH):
-        headers, lines = panel.part(columns)
-        own = [widths[at] for at in (*range(panel.labels), *columns)]
-        (head, rise), *body = (_latex_line(line, own) for line in (headers, *lines))
+    for block in _blocks(panel, LATEX_WIDTH):
+        (head, rise), *body = map(_latex_line, block)
         at_once = max(1, (LATEX_LINES - rise) // max(height for _, height in body))
-        start = rf"\begin{{tabular}}{{{'l' * len(own)}}}"
-        for first in range(0, len(body), at_once):
-            sources, heights = zip(*body[first:][:at_once], strict=True)
-            end = [r"\bottomrule", r"\end{tabular}", r"\par\medskip"]
-            yield [start, r"\toprule", head, r"\midrule", *sources, *end], rise + sum(heights) + 2
+        start = [rf"\begin{{tabular}}{{{'l' * len(block[0])}}}", r"\toprule", head, r"\midrule"]
+        end = [r"\bottomrule", r"\end{tabular}", r"\par\medskip"]
+        for lines in batched(body, at_once, strict=False):
+            sources, heights = zip(*lines, strict=True)
+            yield [*start, *sources, *end], rise + sum(heights) + 2
 
 
-def _latex_line(cells: list[str], widths: list[int]) -> tuple[str, int]:
-    wrapped = [[*map(text.latex, parts)] for parts in _wrapped(cells, widths)]
-    stacks = (
-        r"\shortstack[l]{" + r"\\".join(parts) + "}" if parts[1:] else parts[0] for parts in wrapped
-    )
+def _latex_line(cells: list[str]) -> tuple[str, int]:
+    wrapped = [[*map(text.latex, cell.split("\n"))] for cell in cells]
+    stacks = (rf"\shortstack[l]{{{r'\\'.join(cell)}}}" if cell[1:] else cell[0] for cell in wrapped)
     return " & ".join(stacks) + r" \\", max(map(len, wrapped))
 
 
-FOR_PEOPLE: dict[str, Callable[[Panel], str]] = {
-    "plain": plain,
-    "markdown": markdown,
-    "latex": latex,
-}
-FOR_PROGRAMS: dict[str, Callable[[Sequence[Row]], str]] = {"csv": as_csv, "json": as_json}
+FOR_PEOPLE = {"plain": plain, "markdown": markdown, "latex": latex}
+FOR_PROGRAMS = {"csv": as_csv, "json": as_json}

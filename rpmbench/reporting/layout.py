@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from .measures import METRICS, WHOLE
+from ..store.summaries import WHOLE
+from .measures import METRICS
+from .published import configurations
 from .rows import MEAN, Row
 
 LABELS = ("solver", "objective", "supervision", "preset", "data")
-CONFIGURATIONS = ("center", "2x2", "3x3", "lr", "ud", "oic", "oig")
 LEGEND = "Mean ± standard deviation (seeds), or one seed [95% binomial interval]."
 PUBLISHED = "Published by others, and not measured here."
 
@@ -22,12 +23,6 @@ class Panel:
     lines: list[list[str]]
     labels: int
     footnotes: list[str]
-
-    def part(self, columns: Sequence[int]) -> tuple[list[str], list[list[str]]]:
-        """The headers and lines for some columns of figures, without lines that have none there."""
-        kept = [*range(self.labels), *columns]
-        lines = (line for line in self.lines if any(line[at] for at in columns))
-        return [self.headers[at] for at in kept], [[line[at] for at in kept] for line in lines]
 
 
 def panels(rows: Sequence[Row], by: str | None) -> Iterator[Panel]:
@@ -46,16 +41,7 @@ def _panel(rows: Sequence[Row], by: str | None, caption: str, prefix: str) -> Pa
         dagger = [daggers.setdefault(remark, f"†{len(daggers) + 1}")] if remark else []
         cells.setdefault(row.line, {})[row.task, row.group or ""] = " ".join([_cell(row), *dagger])
     lines = sorted(cells)
-    columns = list(dict.fromkeys((row.task, row.group or "") for row in rows))
-    arrival = {column: at for at, column in enumerate(columns)}
-    columns.sort(
-        key=lambda column: (
-            _place(column[0]),
-            column[1] == WHOLE,
-            _size(column[1]),
-            arrival[column],
-        )
-    )
+    columns = sorted(dict.fromkeys((row.task, row.group or "") for row in rows), key=_place)
 
     # A label that every line shares goes into the caption.
     shown = [at for at in range(len(LABELS)) if at < 2 or len({line[at] for line in lines}) > 1]
@@ -66,40 +52,29 @@ def _panel(rows: Sequence[Row], by: str | None, caption: str, prefix: str) -> Pa
     caption += f" Throughout: {', '.join(shared)}." if shared else ""
     remarks = dict.fromkeys(line[-1] for line in lines if line[-1])
     marks = {remark: f"({prefix}{number})" for number, remark in enumerate(remarks, 1)}
-    return Panel(
-        caption,
-        [
-            *("published model" if prefix else LABELS[at] for at in shown),
-            *(["note"] if marks else []),
-            *(_header(*column, by) for column in columns),
-        ],
-        [
-            [
-                *(line[at] for at in shown),
-                *([marks.get(line[-1], "")] if marks else []),
-                *(cells[line].get(column, "") for column in columns),
-            ]
-            for line in lines
-        ],
-        len(shown) + bool(marks),
-        [f"{mark} {remark}" for remark, mark in (*marks.items(), *daggers.items())],
-    )
+    labels = ["published model" if prefix else LABELS[at] for at in shown] + ["note"] * bool(marks)
+
+    def texts(line: tuple[str, ...]) -> list[str]:
+        names = [line[at] for at in shown] + [marks.get(line[-1], "")] * bool(marks)
+        return names + [cells[line].get(column, "") for column in columns]
+
+    headers = labels + [_header(*column, by) for column in columns]
+    footnotes = [f"{mark} {remark}" for remark, mark in (*marks.items(), *daggers.items())]
+    return Panel(caption, headers, list(map(texts, lines)), len(labels), footnotes)
 
 
-def _place(task: str) -> tuple[bool, str, int, str]:
-    """By name, but with a dataset's configurations in the order that papers use."""
+def _place(column: tuple[str, str]) -> tuple[object, ...]:
+    """By name, with configurations in the order that papers use, and a setting's values by size."""
+    task, group = column
+    size = float(group) if re.fullmatch(r"-?\d+(\.\d+)?(e[-+]?\d+)?", group) else 0
     dataset, _, part = task.rpartition("-")
-    if part in CONFIGURATIONS and "→" not in task:
-        return False, dataset, CONFIGURATIONS.index(part), task
-    return task == MEAN, task, -1, task
+    if part in configurations() and "→" not in task:
+        return False, dataset, configurations().index(part), group == WHOLE, size
+    return task == MEAN, task, -1, group == WHOLE, size
 
 
 def _header(task: str, group: str, by: str | None) -> str:
     return f"{task} {by}={group}" if by and "." in by and group else f"{task} {group}".strip()
-
-
-def _size(group: str) -> float:
-    return float(group) if re.fullmatch(r"-?\d+(\.\d+)?(e[-+]?\d+)?", group) else 0
 
 
 def _cell(row: Row) -> str:
@@ -110,6 +85,5 @@ def _cell(row: Row) -> str:
         return f"{round(100 * row.value, 2)}"
     if row.deviation is not None:
         return f"{figure(row.value)} ± {figure(row.deviation)} ({row.seeds})"
-    return figure(row.value) + (
-        " [{}, {}]".format(*map(figure, row.interval)) if row.interval else ""
-    )
+    interval = " [{}, {}]".format(*map(figure, row.interval)) if row.interval else ""
+    return figure(row.value) + interval

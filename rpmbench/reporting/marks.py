@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..store.summaries import Result
+from ..store import Result
 from .rows import Row
 from .seed_groups import superseded
 

@@ -6,7 +6,7 @@ from math import sqrt
 from statistics import fmean
 
 from ..errors import UserError
-from ..store.summaries import Generation, Result, Summary
+from ..store.summaries import WHOLE, Generation, Result, Summary
 from .seed_groups import gather
 
 METRICS = {
@@ -19,7 +19,6 @@ METRICS = {
 }
 JUDGES = {"generation": "symbolic", "verifier": "verifier"}  # by metric
 BREAKDOWNS = ("configuration", "rule", "component")
-WHOLE = "all"  # the group of every puzzle
 Z = 1.959964  # for 95%
 
 Measure = tuple[float, int | None]  # a value, and the number of trials if it is a share of them
@@ -30,9 +29,7 @@ def conditions(
     results: Sequence[Result], summaries: Sequence[Summary], metric: str
 ) -> dict[str, tuple[list[Result], Drawings]]:
     """Under a note for each: times differ by machine, and verdicts by verifier."""
-    found: dict[str, tuple[list[Result], dict[str, list[Generation]]]] = defaultdict(
-        lambda: ([], defaultdict(list))
-    )
+    found: dict[str, tuple[list[Result], Drawings]] = defaultdict(lambda: ([], defaultdict(list)))
     for result in results if metric != "verifier" else ():
         machine = "on {processes} × {hardware}, {precision}".format(**result.environment)
         found[machine if metric == "time" else ""][0].append(result)
@@ -59,11 +56,8 @@ def _by_verifier(
     for generation in generations:
         if generation.verifier in names:
             task = judges[generation.verifier].task
-            yield (
-                generation,
-                f"judged by {names[generation.verifier]}"
-                + f"; on {task}" * (task != generation.task),
-            )
+            elsewhere = "" if task == generation.task else f"; on {task}"
+            yield generation, f"judged by {names[generation.verifier]}{elsewhere}"
         elif generation.verifier:
             yield generation, f"judged by {generation.verifier}"
 
@@ -93,7 +87,7 @@ def measures(result: Result, metric: str, by: str | None, drawings: Drawings) ->
 def caveats(results: Sequence[Result], metric: str, drawings: Drawings) -> Iterator[str]:
     """What a reader must know of the figure for these seeds."""
     if metric == "time":
-        yield from ["without the time that its start took"] if results[0].init else []
+        yield from ["without the time to train its initial weights"] if results[0].init else []
         return
     left_out = [result.val_left_out if metric == "val" else result.left_out for result in results]
     if metric in JUDGES:

@@ -1,21 +1,49 @@
 """Puzzles, and answers that were drawn for them, as pictures."""
 
+import base64
+import io
 from collections.abc import Mapping
 from textwrap import wrap
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
+lazy from matplotlib.figure import Figure
 lazy from matplotlib.font_manager import findfont
+
+from ..data import Batch
+from ..nn import Explanation
 
 SIDE, GAP = 160, 14
 PITCH = SIDE + GAP
 FRAME, ANSWER, WRONG, EXPECTED = "#9aa0a6", "#188038", "#d93025", "#1a73e8"
 
+Pixels = NDArray[np.uint8]
 
-def draw_puzzle(images: NDArray[np.uint8], answer: int, chosen: int | None = None) -> Image.Image:
-    """The matrix on the left, and the options on the right."""
+
+class Picture(NamedTuple):
+    png: bytes
+    caption: str
+
+    @property
+    def address(self) -> str:
+        return f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
+
+
+def png(picture: Image.Image | Figure) -> bytes:
+    file = io.BytesIO()
+    if isinstance(picture, Image.Image):
+        picture.save(file, "png", compress_level=3)
+    else:
+        picture.savefig(file, format="png", dpi=110)
+    return file.getvalue()
+
+
+def draw_puzzle(batch: Batch, chosen: int | None = None) -> Image.Image:
+    """A batch of one: the matrix on the left, and the options on the right."""
+    images, answer = batch.images[0].numpy(), int(batch.answer)
     picture = Image.new("RGB", (7 * PITCH + 5 * GAP, 3 * PITCH + GAP), "white")
     pen = ImageDraw.Draw(picture)
 
@@ -31,7 +59,7 @@ def draw_puzzle(images: NDArray[np.uint8], answer: int, chosen: int | None = Non
         for column in range(4)
     ]
     for image, corner in zip(images, context + options, strict=True):
-        picture.paste(Image.fromarray(image).resize((SIDE, SIDE), Image.Resampling.BOX), corner)
+        picture.paste(_scaled(image, SIDE), corner)
         frame(*corner)
     frame(left, top)
     pen.text((left + SIDE / 2, top + SIDE / 2), "?", FRAME, anchor="mm", font_size=64)
@@ -44,17 +72,14 @@ def draw_puzzle(images: NDArray[np.uint8], answer: int, chosen: int | None = Non
     return picture
 
 
-def draw_explanation(
-    images: NDArray[np.uint8], answer: int, ninth: NDArray[np.uint8], text: str
-) -> Image.Image:
+def draw_explanation(batch: Batch, explanation: Explanation) -> Image.Image:
     """The puzzle with the expected panel in its ninth place, and the words beneath it."""
-    puzzle, corner = draw_puzzle(images, answer), GAP + 2 * PITCH
+    puzzle, corner = draw_puzzle(batch), GAP + 2 * PITCH
+    ninth, text = (explanation.ninth * 255).round().byte().numpy(), explanation.text
     puzzle.paste(Image.fromarray(ninth).resize((SIDE, SIDE)), (corner, corner))
     box = (corner - 3, corner - 3, corner + SIDE + 2, corner + SIDE + 2)
     ImageDraw.Draw(puzzle).rectangle(box, outline=EXPECTED, width=3)
-    lines = [
-        part for line in text.splitlines() for part in wrap(line, 130, subsequent_indent=" " * 14)
-    ]
+    lines = [*wrap(line, 130, subsequent_indent=" " * 14) for line in text.splitlines()]
     picture = Image.new("RGB", (puzzle.width, puzzle.height + 20 * len(lines) + GAP), "white")
     picture.paste(puzzle)
     pen, font = ImageDraw.Draw(picture), ImageFont.truetype(findfont("DejaVu Sans Mono"), 15)
@@ -70,17 +95,12 @@ def draw_answers(groups: Mapping[str, xr.Dataset], puzzles: int = 4, draws: int 
     small, top_margin = SIDE // 3, 2 * GAP
     first = 3 * (small + 2) + 3 * GAP
     last = first + pictures.sizes["draw"] * PITCH + GAP
-    picture = Image.new(
-        "RGB", (last + PITCH, top_margin + pictures.sizes["puzzle"] * PITCH), "white"
-    )
+    height = top_margin + pictures.sizes["puzzle"] * PITCH
+    picture = Image.new("RGB", (last + PITCH, height), "white")
     pen = ImageDraw.Draw(picture)
 
-    def place(
-        image: NDArray[np.uint8], left: int, top: int, side: int, colour: str = FRAME
-    ) -> None:
-        picture.paste(
-            Image.fromarray(image).resize((side, side), Image.Resampling.BOX), (left, top)
-        )
+    def place(image: Pixels, left: int, top: int, side: int, colour: str = FRAME) -> None:
+        picture.paste(_scaled(image, side), (left, top))
         width = 1 if colour == FRAME else 3
         pen.rectangle((left, top, left + side - 1, top + side - 1), outline=colour, width=width)
 
@@ -92,9 +112,11 @@ def draw_answers(groups: Mapping[str, xr.Dataset], puzzles: int = 4, draws: int 
         for index, image in enumerate(own["context"].values):
             place(image, GAP + index % 3 * (small + 1), top + index // 3 * (small + 1), small)
         for index, image in enumerate(own["drawn"].values):
-            colour = (
-                FRAME if not judge else ANSWER if groups[judge]["accepted"][row, index] else WRONG
-            )
-            place(image, first + index * PITCH, top, SIDE, colour)
+            colour = judge and (ANSWER if groups[judge]["accepted"][row, index] else WRONG)
+            place(image, first + index * PITCH, top, SIDE, colour or FRAME)
         place(own["answer"].values, last, top, SIDE)
     return picture
+
+
+def _scaled(image: Pixels, side: int) -> Image.Image:
+    return Image.fromarray(image).resize((side, side), Image.Resampling.BOX)

@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ..store.summaries import Heatmap
+from ..store import Heatmap
 
 
 def _literal(text: str) -> str:

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import sqrt
-from statistics import fmean
+from statistics import fmean, stdev
 
 from .measures import BREAKDOWNS, Drawings, caveats, measures, wilson
-from .seed_groups import SeedGroup, task_label
+from .seed_groups import SeedGroup, data_label, task_label
 
 MEAN = "mean of tasks"
 
@@ -41,22 +40,20 @@ class Row:
     @property
     def line(self) -> tuple[str, ...]:
         """What it shares with the other figures on its line of a table."""
-        data = (
-            self.data if self.train_data in ("", self.data) else f"{self.train_data} → {self.data}"
-        )
+        data = data_label(self.train_data or self.data, self.data)
         names = (self.solver, self.objective, self.supervision, self.preset, data)
         return (*names, "; ".join([*filter(None, [self.source]), *self.notes]))
 
 
 def rows_of(
-    experiment: SeedGroup,
+    seeds: SeedGroup,
     metric: str,
     by: str | None,
     drawings: Drawings,
     choices: Mapping[str, str | None],
 ) -> Iterator[Row]:
-    measured = [(run, measures(run, metric, by, drawings)) for run in experiment.results]
-    first = experiment.first
+    measured = [(run, measures(run, metric, by, drawings)) for run in seeds.results]
+    first = seeds.first
     for group in dict.fromkeys(group for _, own in measured for group in own):
         results = [run for run, own in measured if group in own]
         values = {run.seed: own[group][0] for run, own in measured if group in own}
@@ -66,12 +63,12 @@ def rows_of(
             solver=first.solver,
             objective=first.objective,
             task=task_label(first),
-            group=group if by in BREAKDOWNS else experiment.setting,
+            group=group if by in BREAKDOWNS else seeds.setting,
             data=first.data,
             metric=metric,
             value=mean,
             accuracy=mean if metric == "accuracy" else fmean(run.accuracy for run in results),
-            deviation=_deviation(list(values.values())),
+            deviation=stdev(values.values()) if len(values) > 1 else None,
             interval=wilson(mean, trials) if trials and len(values) == 1 else None,
             seeds=len(values),
             n=trials or first.n,
@@ -80,9 +77,9 @@ def rows_of(
             preset=first.preset,
             supervision=first.supervision,
             split="val" if metric == "val" else first.split,
-            notes=list(experiment.notes),
+            notes=list(seeds.notes),
             chosen=choices.get(first.run),
-            caveats=[*experiment.caveats, *caveats(results, metric, drawings)],
+            caveats=[*seeds.caveats, *caveats(results, metric, drawings)],
             values=values,
             ids=[run.id for run in results],
         )
@@ -109,7 +106,7 @@ def task_means(rows: Sequence[Row]) -> Iterator[Row]:
                 task=MEAN,
                 value=mean,
                 accuracy=mean if own[0].metric == "accuracy" else None,
-                deviation=_deviation(list(values.values())),
+                deviation=stdev(values.values()) if len(values) > 1 else None,
                 interval=None,
                 seeds=len(seeds),
                 n=sum(row.n or 0 for row in own),
@@ -119,12 +116,3 @@ def task_means(rows: Sequence[Row]) -> Iterator[Row]:
                 values=values,
                 ids=[id for row in own for id in row.ids],
             )
-
-
-def _deviation(values: list[float]) -> float | None:
-    mean = fmean(values)
-    return (
-        sqrt(sum((value - mean) ** 2 for value in values) / (len(values) - 1))
-        if values[1:]
-        else None
-    )

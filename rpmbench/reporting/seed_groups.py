@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..engine.signature import differences
 from ..hashing import digest
 from ..settings import assignments, spell
-from ..store.summaries import Result
+from ..store import Result
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,16 @@ class SeedGroup:
     def name(self) -> str:
         """All that sets it apart on its task."""
         run = self.first
-        data = run.data if run.data == run.train_data else f"{run.train_data} → {run.data}"
+        data = data_label(run.train_data, run.data)
         return "; ".join([f"{run.solver} with {run.objective}, {run.preset}, {data}", *self.notes])
 
 
 def task_label(result: Result) -> str:
     return f"{result.train_task} → {result.task}" if result.is_evaluation else result.task
+
+
+def data_label(trained: str, scored: str) -> str:
+    return scored if trained == scored else f"{trained} → {scored}"
 
 
 class Key(NamedTuple):
@@ -48,9 +52,7 @@ class Key(NamedTuple):
 
 
 Found = dict[Key, list[Result]]
-
-
-TUNED = ("settings", "start")  # the hashes in which rivals on validation differ
+TUNED = ("settings", "init")  # the hashes in which rivals on validation differ
 
 
 def gather(
@@ -68,7 +70,7 @@ def gather(
     versions = Counter(row for row, _ in {(key[:2], key.model_code) for key in found})
     twins = {(key[:5], *pair) for key in found for pair in key.hashes}
     variants = Counter((cell, kind) for cell, kind, _ in twins)
-    experiments = []
+    groups = []
     for key, own in found.items():
         tags = [f"code {key.model_code}"] if versions[key[:2]] > 1 else []
         tags += [f"{kind} {tag}" for kind, tag in key.hashes if variants[key[:5], kind] > 1]
@@ -76,8 +78,8 @@ def gather(
         for number, seeds in enumerate(alike, 1):
             behaviour = [f"behaviour {number} of the same code"] if alike[1:] else []
             notes = (*key.notes, *tags, *behaviour)
-            experiments.append(SeedGroup(seeds, notes, key.setting, tuple(_caveats(seeds, own))))
-    return experiments
+            groups.append(SeedGroup(seeds, notes, key.setting, tuple(_caveats(seeds, own))))
+    return groups
 
 
 def _newest(results: Iterable[Result]) -> list[Result]:
@@ -130,7 +132,7 @@ def choose_settings(
 ) -> dict[str, str | None]:
     """For each run, what was chosen if it is the best of its rivals on validation, or else None.
 
-    Rivals differ only in their settings or start, never in their code or data.
+    Rivals differ only in their settings or initial weights, never in their code or data.
     """
     found = _grouped(runs, by, (), merge_versions)
     rivals: dict[Key, list[Key]] = defaultdict(list)
@@ -151,7 +153,7 @@ def _grouped(
     found: Found = defaultdict(list)
     for result in results:
         found[_key(result, by, result.run in selected, merge_versions)].append(result)
-    return dict(pair for key, own in found.items() for pair in _by_start(key, own))
+    return dict(pair for key, own in found.items() for pair in _by_init(key, own))
 
 
 def _key(result: Result, by: str | None, selected: bool, merge_versions: bool) -> Key:
@@ -166,7 +168,7 @@ def _key(result: Result, by: str | None, selected: bool, merge_versions: bool) -
     )
 
 
-def _by_start(key: Key, results: list[Result]) -> Iterator[tuple[Key, list[Result]]]:
+def _by_init(key: Key, results: list[Result]) -> Iterator[tuple[Key, list[Result]]]:
     """Runs with one seed may have started from several seeds of another experiment."""
     if len({(run.seed, run.init) for run in results}) == len({run.seed for run in results}):
         yield key, results
@@ -183,15 +185,13 @@ def _names(result: Result) -> tuple[str, ...]:
 
 def _notes(result: Result, by: str | None) -> tuple[str, ...]:
     changes = _spelt(result.changed, lambda key: key != by and not key.startswith("task."))
-    start = result.lineage
-    elsewhere = (
-        f" on {start['task']}" if start and start["task"] not in ("", result.train_task) else ""
-    )
+    init = result.lineage or {"about": "", "task": ""}
+    elsewhere = f" on {init['task']}" if init["task"] not in ("", result.train_task) else ""
     remarks = {
         changes: bool(changes),
         f"{result.recipe} recipe": result.recipe != "own",
         f"precision {result.precision}": result.precision != "auto",
-        f"started from {start['about']}{elsewhere}" if start else "": bool(start),
+        f"started from {init['about']}{elsewhere}": bool(result.lineage),
     }
     return (*(remark for remark, holds in remarks.items() if holds), *_data_notes(result, by))
 
@@ -217,7 +217,7 @@ def _hashes(result: Result) -> tuple[tuple[str, str], ...]:
     return (
         ("run code", result.code),
         ("settings", digest(result.settings)[:8]),
-        ("start", result.lineage["hash"] if result.lineage else ""),
+        ("init", result.lineage["hash"] if result.lineage else ""),
         ("trained on", result.train_fingerprint[:8]),
         ("scored on", result.fingerprint[:8]),
     )

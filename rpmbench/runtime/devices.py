@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 
 import torch
 
-from ..errors import UserError, unknown
+from ..errors import UserError, check_choice
 
 NAMES = ("auto", "cpu", "cuda", "mps")
 Precision = Literal["fp32", "bf16"]
@@ -23,9 +23,7 @@ _HELP = (
 
 
 def choose(name: str) -> torch.device:
-    if name not in NAMES:
-        raise unknown("--device", name, NAMES)
-    if name == "auto":
+    if check_choice("--device", name, NAMES) == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
         if name == "cpu" and _has_a_card():
             raise UserError(f"There is a GPU, but torch {torch.__version__} cannot use it. {_HELP}")
@@ -39,9 +37,7 @@ def choose(name: str) -> torch.device:
 
 def precision(name: str, device: torch.device) -> Precision:
     """What training computes in. Scoring is always in fp32."""
-    if name not in PRECISIONS:
-        raise unknown("--precision", name, PRECISIONS)
-    if name == "fp32":
+    if check_choice("--precision", name, PRECISIONS) == "fp32":
         return "fp32"
     if _has_bf16(device):
         return "bf16"

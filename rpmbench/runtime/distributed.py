@@ -86,17 +86,11 @@ def share_buffers(module: nn.Module) -> None:
     """Average what each rank has gathered alone, such as BatchNorm's statistics."""
     if world_size() == 1:
         return
-    saved = module.state_dict()
-    buffers = [
-        buffer
-        for name, buffer in module.named_buffers()
-        if name in saved and buffer.is_floating_point()
-    ]
+    saved, named = module.state_dict(), module.named_buffers()
+    buffers = [buffer for name, buffer in named if name in saved and buffer.is_floating_point()]
     if buffers:
         means = share_mean(torch.cat([buffer.flatten() for buffer in buffers]))
-        for buffer, mean in zip(
-            buffers, means.split([buffer.numel() for buffer in buffers]), strict=True
-        ):
+        for buffer, mean in zip(buffers, means.split([*map(Tensor.numel, buffers)]), strict=True):
             buffer.copy_(mean.view_as(buffer))
 
 

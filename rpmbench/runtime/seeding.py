@@ -7,6 +7,8 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
+from .devices import full_precision
+
 CPU = torch.device("cpu")
 
 
@@ -53,3 +55,10 @@ def seeded(device: torch.device = CPU, seed: int = 0) -> Iterator[None]:
         yield
     finally:
         before.restore()
+
+
+@contextmanager
+def reproducible(device: torch.device, seed: int = 0) -> Iterator[None]:
+    """For scoring: seeded, and in full fp32."""
+    with seeded(device, seed), full_precision():
+        yield

@@ -1,7 +1,8 @@
 """What a run keeps, as labelled arrays: scores, curves and weights, and their summaries."""
 
 import platform
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -12,12 +13,13 @@ import torch
 import xarray as xr
 
 from ..api.plugin import TaskInfo
-from ..reporting.measures import WHOLE
 from ..runtime import devices, distributed
-from ..training import Columns, History, ModelWithObjectives
-from .breakdown import groups
+from ..training.loop import History
+from ..training.scoring import Columns
+from .summaries import WHOLE
 
 LIBRARIES = ("rpmbench", "torch", "numpy", "xarray", "zarr")
+NO_RULE = ("", "none")
 _LABELS = {"scores", "correct", "answer", "rules", "configuration", "number", "context"}
 
 
@@ -34,8 +36,7 @@ def scored(columns: Columns, task: TaskInfo) -> xr.Dataset:
             for index, values in enumerate(task.rules.factors.values())
         ]
         puzzles["rules"] = ("puzzle", "slot", "factor"), np.stack(spelt, axis=-1)
-        puzzles.coords.update({"slot": _text(task.rules.slots)})
-        puzzles.coords.update({"factor": _text(list(task.rules.factors))})
+        puzzles["slot"], puzzles["factor"] = _text(task.rules.slots), _text([*task.rules.factors])
     return puzzles
 
 
@@ -46,7 +47,7 @@ def summary(splits: Sequence[xr.Dataset]) -> dict[str, Any]:
     columns = {"accuracy": puzzles["correct"].values, **metrics}
     breakdown = {
         by: {group: _means(columns, mask) for group, mask in masks.items()}
-        for by, masks in groups(puzzles).items()
+        for by, masks in subsets(puzzles).items()
     }
     overall = {name: mean for name, (mean, _) in breakdown[WHOLE][WHOLE].items()}
     return {
@@ -60,6 +61,26 @@ def summary(splits: Sequence[xr.Dataset]) -> dict[str, Any]:
     }
 
 
+def subsets(puzzles: xr.Dataset) -> dict[str, Columns]:
+    """A puzzle is in the subset of its configuration, and of each rule and component in it."""
+    configuration = puzzles["configuration"].values
+    found: dict[str, Columns] = {
+        WHOLE: {WHOLE: np.ones(len(configuration), bool)},
+        "configuration": {name: configuration == name for name in dict.fromkeys(configuration)},
+        "rule": {},
+        "component": {},
+    }
+    if "rules" in puzzles:
+        rules = puzzles["rules"].values.astype(object)
+        for at, factor in enumerate(puzzles["factor"].values):
+            for value in sorted(set(rules[..., at].flat).difference(NO_RULE)):
+                found["rule"][f"{factor} {value}"] = (rules[..., at] == value).any(1)
+        for at, slot in enumerate(puzzles["slot"].values):
+            if (present := rules[:, at, 0] != "").any():
+                found["component"][str(slot)] = present
+    return found
+
+
 def curves(history: History) -> xr.Dataset:
     names = dict.fromkeys(name for point in history.points for name in point)
     columns = {name: [point.get(name, np.nan) for point in history.points] for name in names}
@@ -68,7 +89,7 @@ def curves(history: History) -> xr.Dataset:
     return xr.Dataset({**variables, "stage": ("step", stages)})
 
 
-def model(trainable: ModelWithObjectives, trained_on: torch.Tensor) -> xr.Dataset:
+def model(trainable: torch.nn.Module, trained_on: torch.Tensor) -> xr.Dataset:
     """The weights, as the bytes of a safetensors file, and the contexts that they have seen."""
     weights = np.frombuffer(pack(trainable), np.uint8)
     return xr.Dataset({"weights": ("byte", weights), "trained_on": ("context", trained_on.numpy())})
@@ -83,9 +104,14 @@ def weights(stored: xr.Dataset) -> dict[str, torch.Tensor]:
     return safetensors.torch.load(stored["weights"].values.tobytes())
 
 
-def provenance(device: torch.device, precision: str) -> Mapping[str, Any]:
-    """The fields of a `Result` that say when and on what it was made."""
+def trained_on(stored: xr.Dataset) -> torch.Tensor:
+    return torch.tensor(stored["trained_on"].values)
+
+
+def provenance(began: float, device: torch.device, precision: str = "fp32") -> dict[str, Any]:
+    """The fields of a summary that say when and where it was made, and how long that took."""
     return {
+        "seconds": time.perf_counter() - began,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "environment": {
             "device": device.type,

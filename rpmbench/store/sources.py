@@ -8,9 +8,8 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 lazy import numpy as np
 lazy import xarray as xr
 
-from ..api.plugin import PathLike
-from ..commands.output import filling
 from ..errors import UserError
+from ..filesystem import PathLike, filling
 from .store import Store
 from .summaries import Result
 

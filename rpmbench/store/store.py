@@ -6,9 +6,10 @@ import os
 import re
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +17,28 @@ lazy import xarray as xr
 lazy import zarr
 lazy from zarr.codecs import ZstdCodec
 
-from ..api.plugin import PathLike
 from ..console import say
 from ..errors import UserError, unknown
-from ..filesystem import exists, is_folder
+from ..filesystem import (
+    PathLike,
+    exists,
+    is_folder,
+    make_folder,
+    os_errors,
+    remove_folder,
+    write_whole,
+)
 from .migrations import FORMAT, migrated
 from .summaries import KINDS, Result, Summary
-from .workspace import Workspace, make_folder, remove_folder, write_whole
+from .workspace import Workspace
 
-DEFAULT = "results"
+DEFAULT_STORE = "results"
 UNFINISHED = ".unfinished"
 ID = re.compile(r"[0-9a-f]{10}-[0-9a-f]{6}(-[0-9]+)?|[a-z]+-[0-9a-f]{12}")
 _LOST = (errno.ENOENT, errno.ENOTDIR, errno.EISDIR)
 _FIELDS = {kind: [field.name for field in fields(kind)] for kind in KINDS.values()}
+
+type Groups = Mapping[str, xr.Dataset]  # the arrays that are stored with a summary
 
 
 def attempt_id(id: str, attempt: int) -> str:
@@ -101,8 +111,9 @@ class Store:
                 found.append(self.summary(id))
         return [summary for summary in found if summary]
 
-    def resolve(self, name: str, unfinished: bool = False) -> str:
+    def resolve(self, wanted: str | Result, unfinished: bool = False) -> str:
         """This id, or the only one that starts so."""
+        name = wanted if isinstance(wanted, str) else wanted.id
         matches = self.ids(name, unfinished) if name else []
         if len(matches) > 1 and name not in matches:
             raise UserError(f"Several runs start with {name!r}: {', '.join(matches[:10])}.")
@@ -114,13 +125,13 @@ class Store:
             raise unknown("run", name, ids)
         raise UserError(f"There are no runs in {self.path}. Name another store with --store.")
 
-    def find(self, name: str) -> Result:
+    def find(self, name: str | Result) -> Result:
         """A run or an evaluation, by its id or the start of it."""
         if result := self.get(id := self.resolve(name)):
             return result
         raise UserError(f"{id} is neither a run nor an evaluation.")
 
-    def find_run(self, name: str) -> Result:
+    def find_run(self, name: str | Result) -> Result:
         """The run of that name, or the one that the group of that name was made from."""
         summary = self.summary(self.resolve(name))
         return self.find(summary.run if summary else name)
@@ -141,6 +152,9 @@ class Store:
         except (OSError, ValueError, KeyError, RuntimeError) as error:
             raise DamagedError(self.path / id, error) from None
 
+    def load_all(self, id: str) -> Groups:
+        return {group: self.load(id, group) for group in self.groups(id)}
+
     def check_exists(self) -> None:
         if not is_folder(self.path):
             raise UserError(f"There is no store at {self.path}. Start one with `rpmbench run`.")
@@ -154,7 +168,7 @@ class Store:
         with self._writing():
             tempfile.TemporaryFile(dir=nearest).close()
 
-    def publish[S: Summary](self, summary: S, groups: Mapping[str, xr.Dataset]) -> S:
+    def publish[S: Summary](self, summary: S, groups: Groups) -> S:
         """Gives what is then in the store: another process's, if it got there first."""
         aside = self.path / UNFINISHED / f".{summary.id}.{uuid.uuid4().hex}"
         try:
@@ -175,6 +189,16 @@ class Store:
             remove_folder(leftover)
         return summary
 
+    def get_or_make[S: Summary](
+        self, id: str, kind: type[S], make: Callable[[], tuple[S, Groups]]
+    ) -> S:
+        """What is stored under `id`. If nothing is, `make` is called and its result published."""
+        if found := self.get(id, kind):
+            say(f"{id} is already in {self.path}.")
+            return found
+        self.check_writable()
+        return self.publish(*make())
+
     def remove(self, id: str) -> None:
         """By a rename first, so that no reader finds half of it."""
         if not ID.fullmatch(id):
@@ -187,21 +211,17 @@ class Store:
                 remove_folder(aside)
             self.workspace(id).clear()
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise UserError(f"Cannot write to --store {self.path}: {error.strerror}.") from None
+    def _writing(self) -> AbstractContextManager[None]:
+        return os_errors(f"Cannot write to --store {self.path}")
 
 
 class DamagedError(UserError):
     def __init__(self, group: Path, cause: Exception) -> None:
-        advice = f" Remove it with `rpmbench runs {group.name} --remove`." * bool(
-            ID.fullmatch(group.name)
-        )
+        advice = f" Remove it with `rpmbench runs {group.name} --remove`."
         reason = f"{type(cause).__name__}: {cause}"
-        fault = f"is damaged or is not a run ({reason}).{advice}"
+        fault = (
+            f"is damaged or is not a run ({reason}).{advice if ID.fullmatch(group.name) else ''}"
+        )
         if isinstance(cause, OSError) and cause.errno not in (None, *_LOST):
             fault = f"cannot be read ({reason})."  # nothing may be wrong with it
         super().__init__(f"{group} {fault}")
@@ -215,22 +235,17 @@ def leaving_out_damage() -> Iterator[None]:
         say(f"Left out: {error}")
 
 
-def _write(folder: Path, summary: Summary, groups: Mapping[str, xr.Dataset]) -> None:
+def _write(folder: Path, summary: Summary, groups: Groups) -> None:
     run, files = zarr.storage.LocalStore(folder), {}
+    write = partial(
+        xr.Dataset.to_zarr, store=run, mode="a", consolidated=False, write_empty_chunks=True
+    )
     for name, group in groups.items():
         encoding = dict.fromkeys(group.variables, {"compressors": [ZstdCodec(checksum=True)]})  # noqa: RUF024
-        group.to_zarr(
-            run,
-            group=name,
-            mode="a",
-            encoding=encoding,
-            consolidated=False,
-            write_empty_chunks=True,
-        )
-        own = sorted(file for file in (folder / name).rglob("*") if file.is_file())
-        files[name] = {
-            file.relative_to(folder / name).as_posix(): file.stat().st_size for file in own
-        }
+        write(group, group=name, encoding=encoding)
+        root = folder / name
+        written = sorted(filter(Path.is_file, root.rglob("*")))
+        files[name] = {file.relative_to(root).as_posix(): file.stat().st_size for file in written}
     about = {"rpmbench_format": FORMAT, "kind": type(summary).__name__, "files": files}
     zarr.open_group(run, mode="a").update_attributes({**about, **asdict(summary)})
     for file in folder.rglob("*"):  # the checkpoints go next, and the machine may die after that
@@ -241,18 +256,12 @@ def _write(folder: Path, summary: Summary, groups: Mapping[str, xr.Dataset]) -> 
 
 def _folders(parent: Path, start: str = "") -> list[str]:
     """Those that are groups, or are named like one. The user may keep others beside them."""
-    try:
-        with os.scandir(parent) as entries:
-            names = [
-                entry.name for entry in entries if entry.name.startswith(start) and entry.is_dir()
-            ]
-    except FileNotFoundError, NotADirectoryError:
-        return []
-    except OSError as error:
-        raise UserError(f"Cannot read {parent}: {error.strerror}.") from None
+    names = []
+    with os_errors(f"Cannot read {parent}"), suppress(FileNotFoundError, NotADirectoryError):
+        found = os.scandir(parent)
+        names = [entry.name for entry in found if entry.name.startswith(start) and entry.is_dir()]
     return [
         name
         for name in names
-        if ID.fullmatch(name)
-        or ((parent / name / "zarr.json").exists() and not name.startswith("."))
+        if ID.fullmatch(name) or ((parent / name / "zarr.json").exists() and name[0] != ".")
     ]

@@ -6,9 +6,15 @@ A field that is added needs a default, which older groups then have, or a migrat
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
+from ..api.plugin import Supervision
+
+WHOLE = "all"  # in a breakdown, the group of every puzzle
+
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """A run or an evaluation. docs/store.md describes every field."""
+
     id: str  # of its group in the store
     run: str  # the run that did the training: `id` again, unless this is an evaluation
 
@@ -18,11 +24,11 @@ class Result:
     objective: str
     auxiliary: bool  # a verifier, which tables leave out
     init: str | None  # the run or file whose weights it started from
-    lineage: dict[str, str] | None  # "about", "task" and "hash" of that start, alike for every seed
+    lineage: dict[str, str] | None  # "about", "task" and "hash" of those, alike for every seed
     preset: str
     recipe: str
     seed: int
-    supervision: str
+    supervision: Supervision
     settings: dict[str, Any]  # all of them
     changed: dict[str, Any]  # those that differ from the preset
     parameters: int

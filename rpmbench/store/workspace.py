@@ -2,71 +2,33 @@
 
 import json
 import os
-import shutil
 import socket
 import time
-import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
-from ..console import say
 from ..errors import UserError
+from ..filesystem import file_lock, locked, make_folder, os_errors, remove_folder, write_whole
 
 STATUS, METRICS, LOCK = "status.json", "metrics.jsonl", "lock"
 SILENCE = 600  # seconds without a line, after which a run on another machine counts as interrupted
 STOPPED = (130, 143, -1)  # exit codes for Ctrl-C, SIGTERM, and a Slurm job that is queued again
-
-State = Literal["running", "interrupted", "failed"]
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """Readers find the old file or the new one, whenever the writer dies."""
-    aside = path.with_name(f"{uuid.uuid4().hex}.partial")
-    try:
-        with aside.open("wb") as file:
-            with suppress(OSError):  # there may be no old file, or no permissions to keep
-                shutil.copymode(path, aside)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
-
-
-def make_folder(folder: Path) -> None:
-    while not folder.is_dir():
-        with suppress(FileNotFoundError):  # a run that has just finished removed the empty parent
-            folder.mkdir(parents=True, exist_ok=True)
-
-
-def remove_folder(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    with suppress(OSError):  # it may hold other runs
-        folder.parent.rmdir()
 
 
 class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> AbstractContextManager[bool]:
         """The system frees a dead process's lock. Without locks, a run may be trained twice."""
-        with ExitStack() as held:
-            with self._writing():
-                make_folder(self.folder)
-            with suppress(OSError):
-                try:
-                    held.enter_context(self._lock().acquire(blocking=False))
-                except Timeout:
-                    say(f"Run {self.folder.name} is being trained by another process. Waiting.")
-                    held.enter_context(self._lock().acquire(poll_interval=0.5))
-            yield
+        with self._writing():
+            make_folder(self.folder)
+        waiting = f"Run {self.folder.name} is being trained by another process. Waiting."
+        return locked(self.folder / LOCK, waiting)
 
     @contextmanager
     def attempt(self, about: Mapping[str, Any]) -> Iterator[None]:
@@ -107,7 +69,7 @@ class Workspace:
         with suppress(OSError):
             try:
                 if (self.folder / LOCK).exists():
-                    with self._lock().acquire(blocking=False):
+                    with file_lock(self.folder / LOCK).acquire(blocking=False):
                         if host == socket.gethostname():
                             return False
             except Timeout:
@@ -117,9 +79,6 @@ class Workspace:
             return time.time() - max(file.stat().st_mtime for file in files) < SILENCE
         return False
 
-    def _lock(self) -> FileLock:
-        return FileLock(self.folder / LOCK, fallback_to_soft=False)  # a soft one outlives its owner
-
     def _set(self, status: Mapping[str, Any]) -> None:
         with self._writing():
             make_folder(self.folder)
@@ -127,9 +86,6 @@ class Workspace:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        try:
+        # Where locks do nothing, a twin of this run may have finished and removed the folder.
+        with os_errors(f"Cannot write in {self.folder}"), suppress(FileNotFoundError):
             yield
-        except FileNotFoundError:
-            pass  # where locks do nothing, a twin of this run has finished and cleared up
-        except OSError as error:
-            raise UserError(f"Cannot write in {self.folder}: {error.strerror}.") from None

@@ -1,1 +1,1 @@
-"""Many runs at once: reading what is asked for, spelling it out, and sharing out the work."""
+"""Many runs at once: reading what is asked for, expanding it, and sharing out the work."""

@@ -1,16 +1,17 @@
-"""The runs that grids stand for, one order each."""
+"""From a sweep's grids to the runs that they stand for."""
 
-import os
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from fnmatch import filter as matching
 from itertools import product
 from math import prod
+from operator import attrgetter
 from typing import Any
 
+from ..data.files.opening import absolute
 from ..discovery.registry import registry
 from ..engine.experiment import Experiment
+from ..engine.plan import RunRequest
 from ..errors import UserError, unknown
 from ..settings import alternatives, assignments, flatten
 from .grid import Grid, check_count
@@ -18,59 +19,45 @@ from .grid import Grid, check_count
 
 @dataclass(frozen=True)
 class SweepRun:
-    options: dict[str, Any]  # those of `rpmbench.run` that define the run
+    request: RunRequest
     parent: SweepRun | None = None  # a run of the same sweep that it starts from
     generate: bool = False
     verifier: str | None = None
 
     @property
     def label(self) -> str:
-        options = self.options
-        changes = "".join(f" {change}" for change in assignments(options["set"]))
-        names = f"{options['solver']} with {options['objective']} on {options['task']}"
-        return f"{names}, {options['preset']}, seed {options['seed']}{changes}"
+        names = "{solver} with {objective} on {task}, {preset}, seed {seed}"
+        return " ".join([names.format(**vars(self.request)), *assignments(self.request.set)])
 
     @property
     def wave(self) -> int:
         """How many runs must finish, one after another, before it can start."""
         return self.parent.wave + 1 if self.parent else 0
 
-    def command(self, **more: object) -> str:
-        words = ["rpmbench", "run"]
-        for key, value in {**self.options, **more}.items():
-            if key == "set":
-                words += [word for change in assignments(value) for word in ("--set", change)]
-            elif value is not None:
-                words += [f"--{key}", str(value)]
-        return shlex.join(words)
 
+def expand(grids: Sequence[Grid], precision: str = "auto") -> tuple[list[SweepRun], dict[str, str]]:
+    """The runs, and the combinations that are impossible, each with the reason.
 
-@dataclass
-class Expansion:
-    orders: list[SweepRun] = field(default_factory=list)
-    impossible: dict[str, str] = field(default_factory=dict)  # a combination, and why
-
-
-def expand(grids: Sequence[Grid]) -> Expansion:
-    """A setting applies to the runs that have it, and must apply to at least one."""
-    found, known = Expansion(), set[str]()
+    A setting applies to the runs that have it, and must apply to at least one.
+    """
+    known: set[str] = set()
+    impossible: dict[str, str] = {}
     named: dict[str, list[SweepRun]] = {}
     unique: dict[str, SweepRun] = {}
     for grid in grids:
-        own = []
-        for experiment, options in _combinations(grid, found.impossible):
+        runs = []
+        for experiment, names in _combinations(grid, impossible):
             known |= set(flatten(experiment.settings))
-            for order in _variants(grid, experiment, options):
-                own.append(_attach(order, grid.init, named))
-                key = repr((own[-1].options, own[-1].parent))
-                unique[key] = unique[key] if key in unique and not order.generate else own[-1]
+            for request in _variants(grid, experiment, RunRequest(**names, precision=precision)):
+                runs.append(run := _sweep_run(request, grid, named))
+                if (key := repr((run.request, run.parent))) not in unique or run.generate:
+                    unique[key] = run
                 check_count(len(unique))
         if grid.name:
-            named[grid.name] = own
-    found.orders = list(unique.values())
+            named[grid.name] = runs
     for key in (key for grid in grids for key in grid.set if known and key not in known):
         raise unknown("setting", key, known)
-    return found
+    return list(unique.values()), impossible
 
 
 def _combinations(
@@ -93,8 +80,8 @@ def _combinations(
         except UserError as error:
             impossible["{solver} with {objective} on {task}".format(**options)] = str(error)
         else:
-            names = {"objective": experiment.objective, "recipe": experiment.recipe_name}
-            yield experiment, options | names
+            options |= {"objective": experiment.objective, "recipe": experiment.recipe_name}
+            yield experiment, options | {"solver": experiment.source or options["solver"]}
 
 
 def _tasks(pattern: str) -> list[str]:
@@ -104,34 +91,27 @@ def _tasks(pattern: str) -> list[str]:
     raise unknown("task", pattern, names)
 
 
-def _variants(grid: Grid, experiment: Experiment, options: Mapping[str, Any]) -> Iterator[SweepRun]:
-    owners = experiment.settings
-    choices = {
-        key: alternatives(owners, key, grid.set[key]) for key in grid.set if key in flatten(owners)
-    }
+def _variants(grid: Grid, experiment: Experiment, request: RunRequest) -> Iterator[RunRequest]:
+    owners, known = experiment.settings, flatten(experiment.settings)
+    choices = {key: alternatives(owners, key, grid.set[key]) for key in grid.set if key in known}
     check_count(prod(map(len, choices.values())) * len(grid.seed))
-    data = grid.data and os.path.abspath(grid.data.expanduser())  # noqa: PTH100 (keeps links)
-    solver = experiment.source or options["solver"]
+    request = replace(request, data=grid.data and str(absolute(grid.data)))
     for values in product(*choices.values()):
         changes = dict(sorted(zip(choices, values, strict=True)))
         experiment.with_settings(changes)  # a bad value stops the sweep before any work
-        for seed in grid.seed:
-            own = {**options, "solver": solver, "data": data, "seed": seed, "set": changes}
-            yield SweepRun(own, None, grid.generate or grid.verifier is not None, grid.verifier)
+        yield from (replace(request, seed=seed, set=changes) for seed in grid.seed)
 
 
-def _attach(order: SweepRun, init: str | None, named: Mapping[str, list[SweepRun]]) -> SweepRun:
-    if init is None or init not in named:
-        return replace(order, options={**order.options, "init": init})
-    alike = ("solver", "task", "seed")
-    parents = [
-        parent
-        for parent in named[init]
-        if all(parent.options[key] == order.options[key] for key in alike)
-    ]
+def _sweep_run(request: RunRequest, grid: Grid, named: Mapping[str, list[SweepRun]]) -> SweepRun:
+    """A grid's `init` may be the name of an earlier grid, which then has the run's parent."""
+    run = SweepRun(request, None, grid.generate or grid.verifier is not None, grid.verifier)
+    if grid.init is None or grid.init not in named:
+        return replace(run, request=replace(request, init=grid.init))
+    key = attrgetter("solver", "task", "seed")
+    parents = [parent for parent in named[grid.init] if key(parent.request) == key(request)]
     if len(parents) != 1:
         raise UserError(
-            f"{order.label} is to start from {init!r}, which must have exactly one run with the "
+            f"{run.label} is to start from {grid.init!r}, which must have exactly one run with the "
             f"same solver, task and seed. It has {len(parents)}."
         )
-    return replace(order, parent=parents[0])
+    return replace(run, parent=parents[0])

@@ -1,5 +1,6 @@
 """What a sweep's file and flags ask for: grids of options, checked but not yet expanded."""
 
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -7,22 +8,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ..api.plugin import PathLike
 from ..errors import UserError, unknown
-from .commas import check_commas
+from ..filesystem import PathLike, os_errors
+from ..settings import split_values
 
 LARGEST_FILE = 2**20  # bytes
 MOST_RUNS = 100_000
+IN_THOUSANDS = ("train.steps", "task.train", "task.val", "task.test")
 
 
 def _listed(value: Any) -> Any:
-    """One value, a list, or text with commas."""
-    items = value if isinstance(value, list | tuple | range) else [value]
-    split = (item.split(",") if isinstance(item, str) else [item] for item in items)
-    parts = [part.strip() if isinstance(part, str) else part for some in split for part in some]
+    parts = split_values(value)
     if any(isinstance(part, bool) for part in parts):
         raise ValueError("it cannot be true or false")
-    return [part for part in parts if part != ""]
+    return parts
 
 
 type Several[T] = Annotated[list[T], BeforeValidator(_listed), Field(min_length=1)]
@@ -48,7 +47,7 @@ class Grid(BaseModel):
 
 
 class Execution(BaseModel):
-    """Where and how the runs are carried out, which changes none of their ids."""
+    """Where and how the runs are carried out. It is the same for all of them."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -63,29 +62,21 @@ def read(file: PathLike | None, flags: Mapping[str, Any]) -> tuple[list[Grid], E
     """Each `[[runs]]` table overrides the top of the file, and flags override both."""
     top = {} if file is None else _load(Path(file).expanduser())
     blocks = top.pop("runs", [{}])
-    if not (
-        isinstance(blocks, list) and blocks and all(isinstance(block, dict) for block in blocks)
-    ):
+    if not (type(blocks) is list and blocks and all(type(block) is dict for block in blocks)):
         raise UserError(f"In {file}, each group of runs must start with [[runs]].")
     where = "the sweep" if file is None else str(file)
-    overall = _merged(top, flags)
-    execution = _checked(
-        Execution, {key: overall[key] for key in Execution.model_fields if key in overall}, where
-    )
-    own = [
-        {key: part[key] for key in part if key not in Execution.model_fields}
-        for part in (top, flags)
-    ]
-    return [_checked(Grid, _merged(own[0], block, own[1]), where) for block in blocks], execution
+    overall, shared = _merged(top, flags), Execution.model_fields
+    execution = _checked(Execution, {key: overall[key] for key in shared if key in overall}, where)
+    top, flags = ({key: part[key] for key in part if key not in shared} for part in (top, flags))
+    return [_checked(Grid, _merged(top, block, flags), where) for block in blocks], execution
 
 
 def _load(path: Path) -> dict[str, Any]:
     try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise UserError(f"{path} is over {LARGEST_FILE:,} bytes, too large for a sweep file.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+        with os_errors(f"Cannot read {path}"):
+            if path.stat().st_size > LARGEST_FILE:
+                raise UserError(f"{path} is over {LARGEST_FILE:,} bytes, too large for a sweep.")
+            return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -118,12 +109,27 @@ def check_count(runs: int) -> None:
 
 def _check_values(key: str, values: Any) -> None:
     if isinstance(values, str):
-        check_commas(key, values)
+        _check_commas(key, values)
     elif isinstance(values, range):
         check_count(len(values[: MOST_RUNS + 1]))
     elif isinstance(values, list | tuple):
         for value in values:
             _check_values(key, value)
+
+
+def _check_commas(key: str, text: str) -> None:
+    """A comma parts two values, so a number that is written with one is refused."""
+    if not re.fullmatch(r"[\d,. ]+", text):
+        return
+    # 3,000 and 0,01 are single numbers. 2,500 steps very probably are, and 100,200 are not.
+    pair = re.fullmatch(r" *(\d{1,2}),(\d{3}) *", text)
+    far_apart = pair and key in IN_THOUSANDS and 0 < 10 * int(pair[1]) < int(pair[2])
+    if far_apart or re.search(r"\d,0\d", text):
+        raise UserError(
+            f"{key} is {text!r}, but in a sweep a comma parts two values. Write each number "
+            "without commas, such as 3000 or 0.01. If you do mean several values, put a space "
+            "after each comma."
+        )
 
 
 def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -140,9 +146,8 @@ def _checked[M: BaseModel](model: type[M], given: Mapping[str, Any], where: str)
         if key in Execution.model_fields and model is Grid:
             raise UserError(f"In {where}, {key} belongs at the top, before any [[runs]].")
         if key not in model.model_fields:
-            raise unknown(
-                f"option in {where}:", key, ["steps", *Grid.model_fields, *Execution.model_fields]
-            )
+            known = ["steps", *Grid.model_fields, *Execution.model_fields]
+            raise unknown(f"option in {where}:", key, known)
     try:
         return model(**given)
     except ValidationError as error:

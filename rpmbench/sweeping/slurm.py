@@ -1,4 +1,4 @@
-"""Carrying out orders as Slurm jobs, through submitit."""
+"""Carrying out runs as Slurm jobs, through submitit."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -88,10 +88,11 @@ def _gpu_counts(asked: dict[str, Any]) -> list[int]:
     return [*in_gres, *(asked[key] for key in GPU_COUNTS if key in asked)]
 
 
-def on_slurm(orders: Sequence[SweepRun], execution: Execution) -> Iterator[Outcome]:
+def on_slurm(runs: Sequence[SweepRun], execution: Execution) -> Iterator[Outcome]:
     """As one job array, whose ends it waits for. The `execution` is one that is `settled`."""
     try:
         import submitit
+        from submitit.core.utils import FailedJobError, UncompletedJobError
     except ImportError:
         raise UserError('--slurm needs submitit. In a clone: pip install ".[slurm]"') from None
     asked = dict(execution.slurm or {})
@@ -101,18 +102,15 @@ def on_slurm(orders: Sequence[SweepRun], execution: Execution) -> Iterator[Outco
         limits: dict[str, Any] = {f"{cluster}_max_num_timeout": MOST_REQUEUES}
         executor = submitit.AutoExecutor(logs, cluster, **limits)
         executor.update_parameters(**options)
-        jobs = executor.submit_array([WorkerCall(order, execution) for order in orders])
+        jobs = executor.submit_array([WorkerCall(run, execution) for run in runs])
     except (RuntimeError, ValueError, NameError, TypeError, AssertionError, OSError) as error:
         raise UserError(f"--slurm could not submit the jobs: {error}") from None
     say(
         f"Submitted {len(jobs):,} jobs from {jobs[0].job_id} on, with {asked} and --device "
         f"{execution.device}. They go on if this command is stopped. Their logs are in {logs}."
     )
-    for order, job in zip(orders, jobs, strict=True):
+    for run, job in zip(runs, jobs, strict=True):
         try:
             yield job.result()
-        except (
-            submitit.core.utils.UncompletedJobError,
-            submitit.core.utils.FailedJobError,
-        ) as error:
-            yield Outcome(order, error=str(error))
+        except (FailedJobError, UncompletedJobError) as error:
+            yield Outcome(run, error=str(error))

@@ -1,4 +1,4 @@
-"""Carrying out orders in other processes, so that one that crashes takes no other with it."""
+"""Carrying out runs in other processes, so that one that crashes takes no other with it."""
 
 import os
 from collections import deque
@@ -9,17 +9,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from multiprocessing import Pipe
 from traceback import format_exception
-from typing import Any
 
 import loky
 import torch
 
-from ..commands.generate import generate
-from ..commands.run import run
 from ..console import say, silenced
+from ..engine.generation import DRAWS, PUZZLES, generate_answers
+from ..engine.run import execute
+from ..engine.stored_run import StoredRun
 from ..errors import UserError
+from ..runtime import devices
 from ..runtime.signals import deferred_stop
-from ..store.summaries import Generation, Result
+from ..store import Generation, Result, Store
 from . import lifeline
 from .expansion import SweepRun
 from .grid import Execution
@@ -27,7 +28,7 @@ from .grid import Execution
 
 @dataclass(frozen=True)
 class Outcome:
-    order: SweepRun
+    run: SweepRun
     result: Result | None = None
     generation: Generation | None = None
     error: str | None = None
@@ -39,35 +40,25 @@ def describe(error: BaseException) -> str:
 
 @dataclass
 class WorkerCall:
-    order: SweepRun
+    run: SweepRun
     execution: Execution
     quiet: bool = False
     requeued: bool = False
 
     def __call__(self) -> Outcome:
-        result, order, execution = None, self.order, self.execution
+        result = generation = None
         try:
             with silenced(self.quiet):
-                result = self._run(order)
-                where: dict[str, Any] = {"device": execution.device, "store": execution.store}
-                drawn = (
-                    generate(result, verifier=order.verifier, **where) if order.generate else None
-                )
+                store, device = Store(self.execution.store), devices.choose(self.execution.device)
+                result = _execute(self.run, store, device)
+                if self.run.generate:
+                    trained = StoredRun.open(store, result, device)
+                    generation = generate_answers(trained, self.run.verifier, DRAWS, PUZZLES, False)
         except (Exception, SystemExit) as error:
             if self.requeued:  # submitit is ending this job, which must leave no outcome
                 raise
-            return Outcome(order, result, error=describe(error))
-        return Outcome(order, result, drawn)
-
-    def _run(self, order: SweepRun) -> Result:
-        """Its parent was in an earlier wave, and so is only looked up."""
-        execution, init = self.execution, {"init": self._run(order.parent)} if order.parent else {}
-        where = {
-            "device": execution.device,
-            "precision": execution.precision,
-            "store": execution.store,
-        }
-        return run(**order.options, **init, **where)  # type: ignore[arg-type]
+            return Outcome(self.run, result, error=describe(error))
+        return Outcome(self.run, result, generation)
 
     def checkpoint(self) -> object:
         """What submitit queues when a job is pre-empted or runs out of time: the same again."""
@@ -77,9 +68,15 @@ class WorkerCall:
         return DelayedSubmission(replace(self, requeued=False))
 
 
-def locally(orders: Sequence[SweepRun], execution: Execution) -> Iterator[Outcome]:
+def _execute(run: SweepRun, store: Store, device: torch.device) -> Result:
+    """Its parent was in an earlier wave, and so is only looked up."""
+    init = _execute(run.parent, store, device) if run.parent else run.request.init
+    return execute(replace(run.request, init=init), store, device)
+
+
+def locally(runs: Sequence[SweepRun], execution: Execution) -> Iterator[Outcome]:
     """On Ctrl-C or SIGTERM, it ends once every run in hand has written its checkpoint."""
-    waiting, shares = deque(orders), _shares(execution, min(execution.jobs, len(orders)))
+    waiting, shares = deque(runs), _shares(execution, min(execution.jobs, len(runs)))
     theirs, ours = Pipe(duplex=False)
     new_pool = partial(loky.ProcessPoolExecutor, 1, initializer=lifeline.hold, initargs=(theirs,))
     pools = [new_pool(env=share) for share in shares]
@@ -89,21 +86,19 @@ def locally(orders: Sequence[SweepRun], execution: Execution) -> Iterator[Outcom
         ending.callback(lambda: [pool.shutdown(kill_workers=bool(busy)) for pool in pools])
         while (waiting or busy) and not stop:
             while waiting and idle:
-                slot, order = idle.pop(), waiting.popleft()
-                busy[pools[slot].submit(WorkerCall(order, execution, quiet=len(pools) > 1))] = (
-                    slot,
-                    order,
-                )
+                slot, run = idle.pop(), waiting.popleft()
+                call = WorkerCall(run, execution, quiet=len(pools) > 1)
+                busy[pools[slot].submit(call)] = slot, run
             for future in wait(busy, timeout=0.1, return_when=FIRST_COMPLETED).done:
                 if stop:  # a worker that the same signal has ended is no failure
                     break
-                slot, order = busy.pop(future)
+                slot, run = busy.pop(future)
                 idle.append(slot)
                 if isinstance(error := future.exception(), loky.BrokenProcessPool):
                     pools[slot] = new_pool(env=shares[slot])
-                    yield Outcome(order, error="Its process died, perhaps for lack of memory.")
+                    yield Outcome(run, error="Its process died, perhaps for lack of memory.")
                 else:
-                    yield Outcome(order, error=describe(error)) if error else future.result()
+                    yield Outcome(run, error=describe(error)) if error else future.result()
         if stop:
             say("Stopping, once each run has written a checkpoint. The same command continues.")
             ours.send(None)

@@ -2,16 +2,16 @@
 
 import io
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from ..console import say, silenced
-from ..errors import UserError
+from ..filesystem import make_folder, os_errors, write_whole
 from ..hashing import digest
 from ..runtime import distributed
-from ..store.workspace import make_folder, write_whole
 
 INTERVAL = 30  # seconds
 
@@ -36,15 +36,12 @@ class Checkpoints:
             return
         torch.save(state, buffer := io.BytesIO())
         path = self.folder / f"{step:012}-{self._checksum(data := buffer.getvalue())}.pt"
-        try:
+        # Where locks do nothing, a twin of this run may have finished and removed the folder.
+        with os_errors(f"Cannot write the checkpoint {path}"), suppress(FileNotFoundError):
             make_folder(self.folder)
             write_whole(path, data)
-        except FileNotFoundError:
-            return  # where locks do nothing, a twin of this run has finished and cleared up
-        except OSError as error:
-            raise UserError(f"Cannot write the checkpoint {path}: {error.strerror}.") from None
-        self.clear(but={path, self._last})
-        self._last = path
+            self.clear(but={path, self._last})
+            self._last = path
 
     def latest(self) -> State | None:
         return _unpack(distributed.on_rank_zero(self._latest))
@@ -59,17 +56,12 @@ class Checkpoints:
             old.unlink(missing_ok=True)
 
     def _latest(self) -> bytes | None:
-        for path in self._files():
-            try:
-                data = path.read_bytes()
-            except FileNotFoundError:
-                continue  # a twin of this run has moved on
-            except OSError as error:
-                raise UserError(f"Cannot read the checkpoint {path}: {error.strerror}.") from None
-            if path.stem.endswith(self._checksum(data)):
-                self._last = path
-                return data
-            say(f"The checkpoint {path} is damaged, or is another run's. It is passed over.")
+        for path in self._files():  # a twin of this run may remove one meanwhile
+            with os_errors(f"Cannot read the checkpoint {path}"), suppress(FileNotFoundError):
+                if path.stem.endswith(self._checksum(data := path.read_bytes())):
+                    self._last = path
+                    return data
+                say(f"The checkpoint {path} is damaged, or is another run's. It is passed over.")
         return None
 
     def _files(self) -> list[Path]:

@@ -1,6 +1,7 @@
 """The usual kind of stage: gradient descent on the sum of the loss terms."""
 
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 import torch
 from torch.nn.parallel import DistributedDataParallel
@@ -14,21 +15,15 @@ from ..runtime import distributed
 from .checkpoints import State
 from .graphs import Replay, can_replay
 from .optimisers import optimisers
-from .trainable import ModelWithObjectives
+
+if TYPE_CHECKING:
+    from .trainable import ModelWithObjectives
 
 FINAL_RATE = 0.02  # where an exponential schedule ends, as a share of its start
 
 
-def gradient_stages(trainable: ModelWithObjectives, recipe: Recipe) -> list[GradientStage]:
-    """A `base` stage, and then a `refine` stage if any part has that phase."""
-    base = round(recipe.steps * recipe.refine_from) if trainable.refines else recipe.steps
-    plans: list[tuple[Phase, int, float]] = [
-        ("base", base, recipe.lr),
-        ("refine", recipe.steps - base, recipe.refine_lr),
-    ]
-    return [
-        GradientStage(trainable, recipe, phase, steps, lr) for phase, steps, lr in plans if steps
-    ]
+def total_loss(terms: Terms) -> torch.Tensor:
+    return torch.stack(list(terms.values())).sum()
 
 
 def schedule(recipe: Recipe, index: int, steps: int) -> float:
@@ -90,15 +85,14 @@ class GradientStage:
     def _learn(self, batch: Batch) -> Terms:
         self._trainable.zero_grad()
         losses: Terms = {}
-        parts = batch.split(self._recipe.micro_batch)[
-            distributed.rank() :: distributed.world_size()
-        ]
+        rank, ranks = distributed.rank(), distributed.world_size()
+        parts = batch.split(self._recipe.micro_batch)[rank::ranks]
         for part in parts:
-            share = distributed.world_size() * len(part) / len(batch)
+            share = ranks * len(part) / len(batch)
             waits = self._parallel is not None and part is not parts[-1]
             with self._parallel.no_sync() if self._parallel and waits else nullcontext():
                 terms = (self._parallel or self._trainable)(part, self._phase)
-                (share * torch.stack(list(terms.values())).sum()).backward()
+                (share * total_loss(terms)).backward()
             for name, term in terms.items():
                 losses[f"loss_{name}"] = losses.get(f"loss_{name}", 0) + term.detach() * share
         if self._recipe.clip:

@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, repeat
 from typing import Protocol
 
 from torch import Tensor
@@ -21,7 +21,7 @@ from .checkpoints import Checkpoints, State
 from .sampler import StageSamplers
 from .trainable import ModelWithObjectives
 
-LOOK_EVERY = 25  # steps between looks at the loss, each of which waits for the device
+LOG_EVERY = 25  # steps between readings of the loss, each of which waits for the device
 VALIDATIONS = 10  # in a stage, unless that would put them under `VALIDATION_GAP` steps apart
 VALIDATION_GAP = 100
 
@@ -44,7 +44,7 @@ class Stage(Protocol):
         """Learn from one batch, the stage's `index`-th. Gives scalars for the learning curves."""
 
     def state_dict(self) -> State:
-        """What it needs in order to continue, beyond the learner's own state."""
+        """What it needs in order to continue, beyond the model's own state."""
 
     def load_state_dict(self, state: State) -> None: ...
 
@@ -101,7 +101,7 @@ class Loop:
         self._validate = validate
         self._log = log
         self._meter = Meter()  # since the last validation
-        self._recent = Meter()  # since the last look
+        self._recent = Meter()  # since the last line of the log
 
     def train(self, checkpoints: Checkpoints) -> History:
         """Run what is left of the stages, and load the last one's best weights on validation.
@@ -113,9 +113,7 @@ class Loop:
             self._load_state_dict(state)
             say(f"Continuing from step {self.history.step:,} of {total:,}.")
         history, began = self.history, time.perf_counter() - self.earlier_seconds
-        steps = (
-            (at, index) for at, stage in enumerate(self._stages) for index in range(stage.steps)
-        )
+        steps = (*zip(repeat(at), range(stage.steps)) for at, stage in enumerate(self._stages))
         self._trainable.train()
         with deferred_stop() as stop, bar("train") as progress:
             for at, index in islice(steps, history.step, None):
@@ -128,9 +126,7 @@ class Loop:
                     stop.append(signal.SIGTERM)  # for a rank that was sent none
                     say(f"Stopped at step {history.step:,}. The same command will continue.")
                     break
-                progress.update(
-                    history.step / total, f"step {history.step:,}/{total:,}{self._note}"
-                )
+                progress.update(history.step / total, self._status(total))
         if history.chosen_weights:
             self._trainable.load_state_dict(history.chosen_weights)
         return history
@@ -148,7 +144,7 @@ class Loop:
         history.step += 1
         gap = max(VALIDATION_GAP, math.ceil(stage.steps / VALIDATIONS))
         validates = done % gap == 0 or done == stage.steps
-        if validates or done % LOOK_EVERY == 0:
+        if validates or done % LOG_EVERY == 0:
             when: Point = {"stage": stage.name, "step": history.step, "seconds": history.seconds}
             recent, self._recent = self._recent.read(history.step), Meter()
             self._log({**when, **recent, **(self._record(when) if validates else {})})
@@ -158,31 +154,28 @@ class Loop:
         means = self._meter.read(history.step)
         self._meter, accuracy = Meter(), self._validate()
         history.points.append({**when, "val_accuracy": accuracy, **means})
-        if (
-            accuracy >= history.chosen_accuracy or self._trainable.keeps_last
-        ):  # ties go to the later
+        if accuracy >= history.chosen_accuracy or self._trainable.keeps_last:  # the later wins ties
             history.chosen_accuracy, history.chosen_step = accuracy, history.step
             history.chosen_weights = copy.deepcopy(self._trainable.state_dict())
         return {"val_accuracy": accuracy}
 
-    @property
-    def _note(self) -> str:
-        points = self.history.points
-        return f"  validation {points[-1]['val_accuracy']:.1%}" if points else ""
+    def _status(self, total: int) -> str:
+        step, points = f"step {self.history.step:,}/{total:,}", self.history.points
+        return f"{step}  validation {points[-1]['val_accuracy']:.1%}" if points else step
 
     def _state_dict(self) -> State:
         return {
             "history": vars(self.history),
             "meter": vars(self._meter),
-            "learner": self._trainable.state_dict(),
+            "weights": self._trainable.state_dict(),
             "stages": [stage.state_dict() for stage in self._stages],
-            "feed": self._sampler.state_dict(),
+            "sampler": self._sampler.state_dict(),
         }
 
     def _load_state_dict(self, state: State) -> None:
         self.history, self._meter = History(**state["history"]), Meter(**state["meter"])
         self.earlier_seconds = self.history.seconds
-        self._trainable.load_state_dict(state["learner"])
+        self._trainable.load_state_dict(state["weights"])
         for stage, own in zip(self._stages, state["stages"], strict=True):
             stage.load_state_dict(own)
-        self._sampler.load_state_dict(state["feed"])
+        self._sampler.load_state_dict(state["sampler"])

@@ -120,7 +120,7 @@ def _rows(batch: Batch, index: Index, device: torch.device) -> Batch:
 
 
 class StageSamplers:
-    """One feed that the stages continue in turn, and one for each stage that limits its puzzles."""
+    """The stages continue one sampler in turn. One that limits its puzzles has its own."""
 
     def __init__(
         self,
@@ -131,23 +131,20 @@ class StageSamplers:
         seed: int,
         device: torch.device,
     ) -> None:
-        def sampler(own: Puzzles, steps: int) -> BatchSampler:
-            return BatchSampler(own, task, replace(recipe, steps=steps), seed, device)
+        def sampler(source: Puzzles, steps: int) -> BatchSampler:
+            return BatchSampler(source, task, replace(recipe, steps=steps), seed, device)
 
         self.seed, self.device = seed, device
         self._samplers = [sampler(puzzles, sum(steps for steps, limit in stages if limit is None))]
-        self._places: list[
-            tuple[BatchSampler, int]
-        ] = []  # each stage's feed, and its first step there
+        self._places: list[tuple[BatchSampler, int]] = []  # by stage, with its first step there
         shared_steps = 0
         for steps, limit in stages:
             if limit is None:
                 self._places.append((self._samplers[0], shared_steps))
                 shared_steps += steps
             else:
-                self._samplers.append(
-                    sampler(Subset(puzzles, limit * len(task.configurations)), steps)
-                )
+                subset = Subset(puzzles, limit * len(task.configurations))
+                self._samplers.append(sampler(subset, steps))
                 self._places.append((self._samplers[-1], 0))
 
     def batch(self, stage: int, index: int) -> Batch:
@@ -158,8 +155,8 @@ class StageSamplers:
         return torch.cat([sampler.trained_on() for sampler in self._samplers]).unique()
 
     def state_dict(self) -> State:
-        return {"feeds": [sampler.state_dict() for sampler in self._samplers]}
+        return {"samplers": [sampler.state_dict() for sampler in self._samplers]}
 
     def load_state_dict(self, state: State) -> None:
-        for sampler, own in zip(self._samplers, state["feeds"], strict=True):
+        for sampler, own in zip(self._samplers, state["samplers"], strict=True):
             sampler.load_state_dict(own)

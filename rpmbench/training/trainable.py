@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import cast
+from typing import Final, cast
 
 import torch
 from torch import Tensor, nn
 
-from ..api.plugin import SUPERVISIONS, Phase, Supervision
+from ..api.plugin import Phase, Recipe, Supervision, most_supervision
 from ..data import Batch
 from ..errors import UserError
 from ..nn import (
@@ -22,6 +22,7 @@ from ..nn import (
     frozen_statistics,
 )
 from ..runtime.devices import Precision
+from .gradient import GradientStage
 
 UNDECLARED = (
     "batch.rules and batch.objects are None unless the objective {} declares that it learns from "
@@ -37,12 +38,11 @@ class ModelWithObjectives(nn.Module):
         model: Model,
         objectives: Mapping[str, ObjectiveModule],
         supervision: Mapping[str, Supervision] | None = None,
+        precision: Precision = "fp32",  # of training; scoring is always in fp32
     ) -> None:
         super().__init__()
         self._declared = dict(supervision or {})
-        self.supervision: Supervision = max(
-            self._declared.values(), key=SUPERVISIONS.index, default="answers"
-        )
+        self.supervision = most_supervision(*self._declared.values())
         self.model = model
         self.objectives = nn.ModuleDict(objectives)
         self.stack = list(objectives.values())
@@ -50,7 +50,7 @@ class ModelWithObjectives(nn.Module):
         self.refines = any(part.refines for part in parts)
         self.static = all(part.static for part in parts)
         self.keeps_last = any(objective.keeps_last for objective in self.stack)
-        self.precision: Precision = "fp32"  # of training
+        self.precision: Final = precision
         for objective in self.stack:
             self.network.noise = max(self.network.noise, objective.noise)
 
@@ -67,12 +67,21 @@ class ModelWithObjectives(nn.Module):
         with torch.autocast(batch.images.device.type, torch.bfloat16, cache_enabled=False):
             return self.losses(batch, phase)
 
-    def frozen(self, phase: Phase, step: int, steps: int) -> list[nn.Parameter]:
+    def gradient_stages(self, recipe: Recipe) -> list[GradientStage]:
+        """A `base` stage, and then a `refine` stage if any part has that phase."""
+        base = round(recipe.steps * recipe.refine_from) if self.refines else recipe.steps
+        phases: dict[Phase, tuple[int, float]] = {
+            "base": (base, recipe.lr),
+            "refine": (recipe.steps - base, recipe.refine_lr),
+        }
         return [
-            weight
-            for part in self.stack
-            for weight in part.frozen(self.network, phase, step, steps)
+            GradientStage(self, recipe, phase, steps, lr)
+            for phase, (steps, lr) in phases.items()
+            if steps
         ]
+
+    def frozen(self, phase: Phase, step: int, steps: int) -> list[nn.Parameter]:
+        return [*part.frozen(self.network, phase, step, steps) for part in self.stack]
 
     @torch.no_grad()
     def after_step(self, phase: Phase) -> Terms:
@@ -86,24 +95,19 @@ class ModelWithObjectives(nn.Module):
         """The scores, which come from the panels alone, and the objectives' metrics."""
         if not self.stack:
             return _checked(self.model(batch.panels), batch), {}
-        seen = self._look(batch, None)
-        metrics = self._gathered(
-            {}, lambda name, objective: objective.metrics(self._shown_to(name, seen))
-        )
+        seen = self._shared_pass(batch, None)
+        metrics = self._gathered({}, lambda name, part: part.metrics(self._shown_to(name, seen)))
         return _checked(seen.reading.scores, batch), metrics
 
     def losses(self, batch: Batch, phase: Phase) -> Terms:
         """A stage that trains for something else than the choice overrides this."""
         if not isinstance(self.model, TokenNetwork):
-            return self.model.choice_loss(
-                Reading(_checked(self.model(batch.panels), batch)), batch.answer, phase
-            )
-        seen = self._look(batch, phase)
+            reading = Reading(_checked(self.model(batch.panels), batch))
+            return self.model.choice_loss(reading, batch.answer, phase)
+        seen = self._shared_pass(batch, phase)
         return self._gathered(
             self.model.choice_loss(seen.reading, batch.answer, phase),
-            lambda name, objective: objective.losses(
-                self.network, self._shown_to(name, seen), phase
-            ),
+            lambda name, part: part.losses(self.network, self._shown_to(name, seen), phase),
         )
 
     def _gathered(self, first: Terms, ask: Callable[[str, ObjectiveModule], Terms]) -> Terms:
@@ -123,11 +127,10 @@ class ModelWithObjectives(nn.Module):
         return terms
 
     def _shown_to(self, objective: str, seen: Pass) -> Pass:
-        return replace(
-            seen, batch=seen.batch.labelled_for(self._declared.get(objective, "answers"))
-        )
+        supervision = self._declared.get(objective, "answers")
+        return replace(seen, batch=seen.batch.labelled_for(supervision))
 
-    def _look(self, batch: Batch, phase: Phase | None) -> Pass:
+    def _shared_pass(self, batch: Batch, phase: Phase | None) -> Pass:
         network = self.network
         tokens, spare = network.encode(batch.panels)
         offers = [part.invent(tokens[:, :8], phase) for part in self.stack] if phase else []

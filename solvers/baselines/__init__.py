@@ -32,6 +32,9 @@ class Baseline(Solver):
     def departures(self, preset: Preset) -> Sequence[str]:
         return self.differences if preset == "paper" else ()
 
+    def panel_size(self, settings: Any) -> int:
+        return settings.pixels
+
     def build(self, settings: Any, task: TaskInfo, needs: Needs) -> Model:
         return getattr(import_module(self.modules[1]), self.network.partition(":")[2])(settings)
 

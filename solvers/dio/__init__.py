@@ -23,6 +23,9 @@ class Dio(Solver):
     def departures(self, preset: Preset) -> Sequence[str]:
         return presets.DEPARTURES if preset == "paper" else ()
 
+    def panel_size(self, settings: DioSettings) -> int:
+        return settings.pixels
+
     def build(self, settings: DioSettings, task: TaskInfo, needs: Needs) -> Model:
         unread = "patterns" not in needs.features  # and then a learned pool could learn nothing
         return DioNetwork(replace(settings, pooling="mean") if unread else settings, needs.spare)

@@ -7,6 +7,7 @@ lazy from rpmbench.nn import Model
 lazy from rpmbench.training import ModelWithObjectives, Stage
 
 from .settings import DEPARTURES, PRESETS, SvaeSettings
+lazy from .cells import SIDE
 lazy from .model import SvaeModel
 lazy from .stages import stages
 
@@ -21,6 +22,9 @@ class SvaeCmrb(Solver):
 
     def departures(self, preset: Preset) -> Sequence[str]:
         return DEPARTURES if preset == "paper" else ()
+
+    def panel_size(self, settings: SvaeSettings) -> int:
+        return SIDE
 
     def build(self, settings: SvaeSettings, task: TaskInfo, needs: Needs) -> Model:
         if task.family != "raven":

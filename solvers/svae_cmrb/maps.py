@@ -59,14 +59,14 @@ class LearnedMaps(nn.Module):
         shared = (self.maps == own) & (own != NONE)
         for slot in np.flatnonzero(shared[:, ~VOTES].sum(1) >= self._training):
             smallest = (self.maps[slot] != NONE).sum() <= self._least_cells[slot]
-            trial = self.maps[slot] if smallest else np.where(shared[slot], own, NONE)
+            candidate = self.maps[slot] if smallest else np.where(shared[slot], own, NONE)
             if not smallest and shared[slot].sum() < self._least_cells[slot]:
                 continue
-            if self._solves(trial[None], sequence).item():
+            if self._solves(candidate[None], sequence).item():
                 self.hits[slot] += 1
                 self.used_at[slot] = self.clock[0]
-                if not smallest and self._solves(trial[None], self.founders[slot]).item():
-                    self.maps[slot] = trial
+                if not smallest and self._solves(candidate[None], self.founders[slot]).item():
+                    self.maps[slot] = candidate
                 return True
         return False
 

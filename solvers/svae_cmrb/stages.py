@@ -23,8 +23,7 @@ class PartLoss(ModelWithObjectives):
     """Has a loss for one of the model's parts, in place of a choice loss."""
 
     def __init__(self, trainable: ModelWithObjectives) -> None:
-        super().__init__(trainable.model, {})
-        self.precision = trainable.precision
+        super().__init__(trainable.model, {}, precision=trainable.precision)
         self.static = True
         # On the device, so that a replayed step follows it.
         self.step = torch.zeros((), device=next(self.parameters()).device)

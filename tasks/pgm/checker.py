@@ -1,4 +1,4 @@
-"""Telling which drafts are sound. They are `[puzzle, attribute, panel]`, with the answer ninth."""
+"""Which attempts are sound. They are `[puzzle, attribute, panel]`, with the answer ninth."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -17,27 +17,27 @@ from .regimes import Palettes
 from .relations import LAWS, WRONG_OPTIONS
 from .triples import TRIPLES, Attribute
 
-_FEWEST_DRAFTS = 128  # per round; fewer would take no less time
+_FEWEST_ATTEMPTS = 128  # per round; fewer would take no less time
 
 
 def realise(
     rng: np.random.Generator, plans: Plans, palettes: Palettes, options: Options, split: Split
 ) -> Sets:
-    """For each plan, the first of its drafts that is sound and belongs to `split`."""
+    """For each plan, the first of its attempts that is sound and belongs to `split`."""
     count = len(plans.relations)
     puzzles = np.zeros((count, len(Attribute), 16), np.int16)
     pending = np.arange(count)
     while len(pending):
-        # The fewer plans are left, the more drafts each gets, so that a few rounds are enough.
-        owners = np.resize(pending, max(count, _FEWEST_DRAFTS))
-        drafted = plans.take(owners)
-        places = _apply_rules(rng, drafted, palettes, options)
-        places = add_distractors(rng, places, drafted, palettes, options)
-        drafts = _values_at(places, palettes)
-        kept = np.flatnonzero(splits.belongs(drafts[..., :8], split))
-        kept = kept[drawable(places[kept]) & unambiguous(places[kept], drafted.take(kept))]
+        # The fewer plans are left, the more attempts each gets, so that a few rounds are enough.
+        owners = np.resize(pending, max(count, _FEWEST_ATTEMPTS))
+        planned = plans.take(owners)
+        places = _apply_rules(rng, planned, palettes, options)
+        places = add_distractors(rng, places, planned, palettes, options)
+        attempts = _values_at(places, palettes)
+        kept = np.flatnonzero(splits.belongs(attempts[..., :8], split))
+        kept = kept[drawable(places[kept]) & unambiguous(places[kept], planned.take(kept))]
         done, first = np.unique(owners[kept], return_index=True)
-        puzzles[done] = drafts[kept[first]]
+        puzzles[done] = attempts[kept[first]]
         pending = np.setdiff1d(pending, done)
     return puzzles
 

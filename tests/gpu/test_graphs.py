@@ -45,8 +45,8 @@ def state(trainable):
 def assert_replays_as_it_steps(solver, objective, task, preset="quick", **changes):
     def outcome(replayed):
         experiment = Experiment.named(solver, objective, task, preset, "own").with_settings(changes)
-        trainable = experiment.build(0).to(CUDA)
-        trainable.precision, first = "bf16", state(trainable)
+        trainable = experiment.build(0, "bf16").to(CUDA)
+        first = state(trainable)
         data, terms = batches(task, trainable.model.pixels), []
         for stage in experiment.solver.stages(trainable, experiment.recipe):
             if isinstance(stage, GradientStage) and stage.steps:

@@ -6,12 +6,12 @@ import torch
 from rpmbench import Recipe
 from rpmbench.data import Batch, open_splits
 from rpmbench.discovery.registry import registry
-from rpmbench.training import BatchSampler
+from rpmbench.training.sampler import BatchSampler
 from tests.gpu.conftest import CUDA, never_waiting
 from tests.rpmbench.training.test_sampler import CPU, TASK, Noise
 
 
-def feed_of(name, device, pixels, data=None):
+def sampler_of(name, device, pixels, data=None):
     task = registry().tasks.find(name)
     settings = task.settings.whole() if data else task.settings
     puzzles = open_splits(task, settings, data, pixels, ["train"])["train"]
@@ -24,7 +24,7 @@ def feed_of(name, device, pixels, data=None):
 )
 def test_a_gpu_is_served_the_same_batches_as_a_cpu(exported, task, pixels, files):
     data = exported(task) if files else None
-    on_gpu, on_cpu = (feed_of(task, device, pixels, data) for device in (CUDA, CPU))
+    on_gpu, on_cpu = (sampler_of(task, device, pixels, data) for device in (CUDA, CPU))
     batches = [on_gpu.batch(0)]
     with never_waiting():
         batches += [on_gpu.batch(step) for step in range(1, 5)]

@@ -19,7 +19,7 @@ from rpmbench.solvers.svae_cmrb.relations import CELLS, NONE
 from rpmbench.solvers.svae_cmrb.settings import PRESETS, SvaeSettings
 from rpmbench.tasks.raven.drawing import draw_panels
 from rpmbench.tasks.raven.generator import CONFIGURATIONS, RavenGenerator
-from rpmbench.training import credit
+from rpmbench.training.scoring import credit
 from tests.rpmbench.commands.test_run import run, tree
 
 QUICK = PRESETS["quick"][0]
@@ -39,7 +39,7 @@ def attribute_maps():
     return maps
 
 
-def test_the_learner_recovers_the_seven_attribute_pair_maps(attribute_maps):
+def test_learning_recovers_the_seven_attribute_pair_maps(attribute_maps):
     def pairs(groups, step=0):
         return frozenset(
             ((a, b), step * (group.index(b) - group.index(a)))

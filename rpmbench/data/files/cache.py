@@ -48,9 +48,8 @@ class Cache:
         try:
             self.about: dict[str, Any] = json.loads((folder / ABOUT).read_bytes())
             self._index: Rows = np.load(folder / INDEX)
-            if (folder / FRAMES).stat().st_size < (
-                self._index["offset"] + self._index["size"]
-            ).max():
+            ends = self._index["offset"] + self._index["size"]
+            if (folder / FRAMES).stat().st_size < ends.max():
                 raise EOFError(f"{FRAMES} is cut short")
         except (OSError, ValueError, EOFError) as error:
             raise self.damaged(error) from None

@@ -27,10 +27,10 @@ from .writer import CacheWriter
 FORECAST_AFTER = 500  # puzzles from which the size of the whole cache is forecast
 
 
-def fill(
+def import_files(
     writer: CacheWriter, source: Path, search: Search, pixels: int, about: Mapping[str, object]
 ) -> None:
-    """Read `source` in one pass, and publish the draft."""
+    """Read `source` in one pass, and finish the cache."""
     if resumed := writer.count:
         say(f"Continuing after the {resumed:,} puzzles that are already in.")
     scan = Scan(search, source)

@@ -1,7 +1,7 @@
 """Picking a task's dataset out of whatever `--data` names."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path, PurePath
 
@@ -85,11 +85,6 @@ class Search:
             message += f" It holds others, such as {stray.parent.name}/{stray.name}."
             message += f" {self.reader.advise(stray)}"
         return UserError(message.rstrip())
-
-
-def listed(names: Iterable[str], most: int = 5) -> str:
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def _glance(folder: Path, depth: int) -> Iterator[Path]:

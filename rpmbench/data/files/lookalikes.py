@@ -6,9 +6,10 @@ from math import log
 import numpy as np
 import torch
 
-from ...api.plugin import SPLITS, PathLike, Task
+from ...api.plugin import SPLITS, Task
 from ...console import say
 from ...errors import UserError
+from ...filesystem import PathLike
 from .cache import Cache, Cached, Rows
 
 SAMPLE = 336  # puzzles, shared equally among the splits and configurations

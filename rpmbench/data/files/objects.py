@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...api.plugin import PathLike, Task
+from ...api.plugin import Task
 from ...console import bar
 from ...errors import UserError
+from ...filesystem import PathLike
 from .cache import ABOUT, Rows
 from .locate import Search
 from .npz import check_size

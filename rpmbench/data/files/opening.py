@@ -4,22 +4,19 @@ import json
 import os
 import shutil
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from ...api.plugin import SPLITS, PathLike, Task
+from ...api.plugin import SPLITS, Task
 from ...console import say
-from ...errors import UserError
-from ...filesystem import exists
+from ...errors import UserError, listed
+from ...filesystem import PathLike, exists, locked, os_errors, write_whole
 from ...hashing import digest
-from ...store.workspace import write_whole
 from .cache import ABOUT, FORMAT, Cache, row_type
-from .importing import fill
-from .locate import Search, listed
-from .locks import locked
+from .importing import import_files
+from .locate import Search
 from .lookalikes import confirm
 from .scan import Scan
 from .sources import members
@@ -84,7 +81,10 @@ def _cache_of_source(
     if _is_reviewed(folder):
         return Cache(folder)
     waiting = "Another run is importing the same files. Waiting for it."
-    with _writing(root), locked(root / f".{folder.name}.lock", waiting) as has_lock:
+    advice = "Make room there, or set RPMBENCH_CACHE to another folder."
+    with os_errors(f"Cannot write the cache in {root}", advice), ExitStack() as held:
+        root.mkdir(parents=True, exist_ok=True)
+        has_lock = held.enter_context(locked(root / f".{folder.name}.lock", waiting))
         if folder.exists() and not _is_reviewed(folder):
             cache = Cache(folder)
             if _review(cache, source, search):
@@ -95,7 +95,7 @@ def _cache_of_source(
             if not has_lock:
                 say("That folder has no file locks, so an interrupted import would start afresh.")
             with CacheWriter(folder, row_type(task.info), has_lock) as writer:
-                fill(writer, source, search, pixels, wanted)
+                import_files(writer, source, search, pixels, wanted)
     return Cache(folder)
 
 
@@ -118,15 +118,3 @@ def _review(cache: Cache, source: Path, search: Search) -> bool:
     with suppress(OSError):  # a read-only cache is checked each time
         write_whole(cache.folder / ABOUT, json.dumps(cache.about).encode())
     return True
-
-
-@contextmanager
-def _writing(root: Path) -> Iterator[None]:
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        raise UserError(
-            f"Cannot write the cache in {root}: {error.strerror}. "
-            "Make room there, or set RPMBENCH_CACHE to another folder."
-        ) from None

@@ -8,9 +8,9 @@ from pathlib import PurePath
 import numpy as np
 
 from ...api.plugin import SPLITS
-from ...errors import UserError
+from ...errors import UserError, listed
 from .cache import Rows
-from .locate import GLANCE, Search, listed
+from .locate import GLANCE, Search
 from .npz import EXPORT_MARK, check_size
 from .reader import Entry
 from .sources import Member, may_hold_puzzles, reading

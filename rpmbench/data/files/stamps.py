@@ -7,9 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...console import bar, say
+from ...filesystem import locked, write_whole
 from ...hashing import digest
-from ...store.workspace import write_whole
-from .locks import locked
 from .sources import CHECKSUMMED_TARS, may_hold_puzzles, reading, walk
 
 NPZ_TAIL = 1024  # bytes, which hold the zip directory, and so a checksum of every array
@@ -31,15 +30,15 @@ def stamp(source: Path, memos: Path, thorough: bool) -> str:
     """
     with reading(source):
         files = list(walk(source)) if source.is_dir() else [str(source)]
-        glimpse = memos / _glimpse(source, files)
-        if not thorough and (known := _recall(glimpse)):
+        memo = memos / _quick_status(source, files)
+        if not thorough and (known := _recall(memo)):
             if len(files) > CHECKED_WHOLE:
                 say(UNCHANGED.format(source=source, count=len(files), sampled=SAMPLED))
             return known
         waiting = "Another run is looking at the same files. Waiting for it."
-        with locked(glimpse.with_suffix(".lock"), waiting):
-            content = (not thorough and _recall(glimpse)) or _content(source, files, memos)
-            _remember(glimpse, content)
+        with locked(memo.with_suffix(".lock"), waiting):
+            content = (not thorough and _recall(memo)) or _content(source, files, memos)
+            _remember(memo, content)
         return content
 
 
@@ -63,7 +62,7 @@ def _remember(memo: Path, content: str) -> None:
         write_whole(memo, content.encode())
 
 
-def _glimpse(source: Path, files: list[str]) -> str:
+def _quick_status(source: Path, files: list[str]) -> str:
     names = hashlib.sha256(os.fsencode("\0".join(files))).hexdigest()
     # A folder's times change when a file in it is replaced by another of the same name.
     folders = {file.rpartition(os.sep)[0] for file in files} if source.is_dir() else ()

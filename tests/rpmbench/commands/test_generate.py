@@ -9,7 +9,7 @@ from rpmbench import UserError
 from rpmbench.discovery.registry import registry
 from rpmbench.engine.judging import judge_answers
 from rpmbench.engine.stored_run import StoredRun
-from rpmbench.store.store import Store
+from rpmbench.store import Store
 from tests.rpmbench.training.test_loop import puzzles
 
 from .test_run import run, tree
@@ -30,7 +30,7 @@ class Copyist:
         return panels
 
 
-def test_a_trial_counts_verdicts_distinct_answers_and_controls():
+def test_judging_counts_verdicts_distinct_answers_and_controls():
     batch = puzzles("i-raven-center", 80)
     judges = {
         "strict": registry().tasks.find("i-raven-center").judge(),

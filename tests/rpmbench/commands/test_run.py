@@ -8,7 +8,7 @@ import xarray as xr
 import rpmbench
 from rpmbench import UserError
 from rpmbench.engine.experiment import Experiment
-from rpmbench.store.store import Store
+from rpmbench.store import Store
 from tests.toys import TINY
 
 pytestmark = pytest.mark.usefixtures("toys")
@@ -54,7 +54,7 @@ def test_a_run_says_what_it_will_do(store, capsys):
 
 def test_a_repeated_run_is_reported_and_not_trained(store, monkeypatch):
     first = run(store)
-    monkeypatch.setattr("rpmbench.commands.run.Loop", None)
+    monkeypatch.setattr("rpmbench.engine.run.Loop", None)
     assert run(store, objective="diego+choice") == first
 
 
@@ -138,7 +138,7 @@ def test_a_run_that_cannot_succeed_stores_nothing(store, options, message):
 
 def test_a_store_that_cannot_be_written_is_refused_before_training(store, monkeypatch):
     store.write_text("a file")
-    monkeypatch.setattr("rpmbench.commands.run.Loop", None)
+    monkeypatch.setattr("rpmbench.engine.run.Loop", None)
     with pytest.raises(UserError, match="Cannot write to --store"):
         run(store)
 
@@ -149,7 +149,7 @@ def test_a_read_only_store_is_refused_before_training_but_can_be_read(store, mon
 
     finished = run(store)
     monkeypatch.setattr("tempfile.TemporaryFile", read_only)
-    monkeypatch.setattr("rpmbench.commands.run.Loop", None)
+    monkeypatch.setattr("rpmbench.engine.run.Loop", None)
     assert run(store) == finished
     with pytest.raises(UserError, match="Read-only file system"):
         run(store, seed=1)

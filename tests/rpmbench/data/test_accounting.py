@@ -14,7 +14,8 @@ import torch
 import rpmbench
 from rpmbench import UserError
 from rpmbench.data import open_splits
-from rpmbench.data.files import Cache, importing, stamps
+from rpmbench.data.files import importing, stamps
+from rpmbench.data.files.cache import Cache
 from rpmbench.discovery.registry import registry
 
 from .test_files import FILE, TASK, fingerprint, opened, pack, rewrite

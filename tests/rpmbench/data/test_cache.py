@@ -12,7 +12,8 @@ import torch
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.data.files import Cache, importing, sources
+from rpmbench.data.files import importing, sources
+from rpmbench.data.files.cache import Cache
 from rpmbench.data.files.writer import CacheWriter
 
 TASK = "raven-center"

@@ -12,7 +12,7 @@ from rpmbench import UserError
 from rpmbench.discovery.registry import registry
 from rpmbench.engine.stored_run import StoredRun
 from rpmbench.runtime.devices import precision
-from rpmbench.store.store import Store
+from rpmbench.store import Store
 from tests.rpmbench.commands.test_run import run, tree
 from tests.rpmbench.training.test_loop import puzzles
 
@@ -130,7 +130,7 @@ def test_a_solver_may_be_part_of_a_package(store, script, stem):
 
 @pytest.mark.skipif(precision("auto", torch.device("cpu")) != "bf16", reason="this CPU has no bf16")
 def test_a_model_that_fails_under_autocast_is_told_the_way_out(store, script, monkeypatch):
-    monkeypatch.setattr("rpmbench.commands.check.BUDGETS", (1,))
+    monkeypatch.setattr("rpmbench.engine.checks.BUDGETS", (1,))
     solver = script("torch.zeros_like(scores).float().index_add(1, scores[0].argsort(), scores)")
     assert {finding.check: finding.verdict for finding in rpmbench.check(solver)}[
         "bf16"
@@ -195,7 +195,7 @@ def test_a_pickled_module_is_never_loaded(store, script, tmp_path):
         run(store, script(), "choice", init=file)
 
 
-def test_a_run_inherits_what_its_start_has_learned_from(store):
+def test_a_run_inherits_what_its_initial_weights_have_learned_from(store):
     mean = {"solver.pooling": "mean"}
     for seed in (0, 1):
         parent = run(store, objective="diego", seed=seed, set=mean)
@@ -226,7 +226,7 @@ def test_a_run_inherits_what_its_start_has_learned_from(store):
     ],
 )
 def test_the_check_finds_each_fault(script, monkeypatch, returned, check, verdict):
-    monkeypatch.setattr("rpmbench.commands.check.BUDGETS", (40,))
+    monkeypatch.setattr("rpmbench.engine.checks.BUDGETS", (40,))
     findings = {finding.check: finding.verdict for finding in rpmbench.check(script(returned))}
     assert findings[check] == verdict
     if returned == "0 * scores":
@@ -242,7 +242,7 @@ def test_the_check_finds_each_fault(script, monkeypatch, returned, check, verdic
     ],
 )
 def test_a_token_network_is_held_to_its_promises(tmp_path, monkeypatch, old, new, message):
-    monkeypatch.setattr("rpmbench.commands.check.BUDGETS", (1,))
+    monkeypatch.setattr("rpmbench.engine.checks.BUDGETS", (1,))
     source = (EXAMPLE.parent / "plugin/rpmbench_example/network.py").read_text()
     (tmp_path / "promising.py").write_text(
         source.replace("self, width", "self, width=8").replace(old, new)

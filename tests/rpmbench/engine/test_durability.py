@@ -13,7 +13,7 @@ import torch
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.store.store import Store
+from rpmbench.store import Store
 from rpmbench.training import GradientStage, checkpoints, loop
 from tests.processes import exit_codes, start
 from tests.rpmbench.commands.test_run import run, tree

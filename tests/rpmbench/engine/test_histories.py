@@ -9,7 +9,7 @@ import pytest
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.store.store import Store
+from rpmbench.store import Store
 from tests.projects import train, write
 from tests.rpmbench.engine.test_same_run import interrupt
 

@@ -16,7 +16,7 @@ import rpmbench
 from rpmbench import Recipe, UserError
 from rpmbench.discovery.registry import registry
 from rpmbench.engine.experiment import Experiment
-from rpmbench.store.store import Store
+from rpmbench.store import Store
 from rpmbench.training import checkpoints, loop
 from tests.projects import train, write
 from tests.rpmbench.commands.test_run import run, tree
@@ -170,7 +170,7 @@ def test_a_store_can_neither_run_code_nor_write_it_elsewhere(project, store, tmp
     assert not list(tmp_path.glob("*.py"))
 
 
-def test_a_solver_whose_start_cannot_be_seeded_is_still_reused(project):
+def test_a_solver_whose_initial_weights_cannot_be_seeded_is_still_reused(project):
     unseeded = "torch.rand(400, generator=torch.Generator().manual_seed(time.time_ns()))"
     (file := project / "net.py").write_text(
         "import time" + file.read_text().replace('["shift"]', f'["shift"] + {unseeded}')

@@ -8,7 +8,7 @@ import pytest
 import rpmbench
 from rpmbench import UserError
 from rpmbench.reporting.gallery import mistakes
-from rpmbench.store.store import Store
+from rpmbench.store import Store
 from tests.projects import train, write
 from tests.rpmbench.commands.test_run import run, tree
 
@@ -109,7 +109,7 @@ def test_minus_infinity_is_a_score(project, store):
 
 
 def test_a_solver_that_scores_at_random_is_seeded(project, store, monkeypatch):
-    monkeypatch.setattr("rpmbench.commands.check.BUDGETS", (1,))
+    monkeypatch.setattr("rpmbench.engine.checks.BUDGETS", (1,))
     trained = train(write(project, "scores + torch.randn_like(scores)"))
     evaluated = rpmbench.eval(trained, device="cpu", store=store)
     assert tree(store, evaluated)["test"].scores.equals(tree(store, trained)["test"].scores)

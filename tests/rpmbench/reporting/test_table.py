@@ -11,7 +11,7 @@ from scipy.stats import binomtest
 
 import rpmbench
 from rpmbench import UserError
-from rpmbench.store.store import Store
+from rpmbench.store import Store
 from tests.rpmbench.commands.test_run import run, tree
 
 NASTY = "=1+1 <b>a|b</b> 50% \\x_{$} #& 模型 é\x1b[31m"
@@ -203,6 +203,8 @@ def test_a_filter_that_cannot_match_is_explained(table, capsys):
     assert "No result has the solver 'doi'. There are: dio." in capsys.readouterr().err
     with pytest.raises(UserError, match="generated or files"):
         table(data="~/datasets/I-RAVEN")
+    with pytest.raises(UserError, match=r"Unknown filter 'tasks'\. Did you mean 'task'"):
+        table(tasks="raven")
 
 
 def test_published_figures_need_no_store_and_name_their_own_judge(store):
@@ -237,6 +239,18 @@ def test_published_figures_stand_apart_with_their_sources(table):
     mrnet = {row.value for row in rows if (row.solver, row.task) == ("MRNet", "pgm-neutral")}
     assert {0.945, 0.934} <= {round(value, 3) for value in mrnet}
     assert all((row.data == "published") == bool(row.source) == (not row.ids) for row in rows)
+
+
+def test_published_figures_follow_a_datasets_configurations(table):
+    def published(**options):
+        rows = table(published=True, **options)
+        return {(row.task, row.group) for row in rows if row.source}
+
+    table({"task": "raven"})
+    by_configuration = published(by="configuration")
+    assert {("raven", "center"), ("raven", "oig")} < by_configuration
+    assert ("raven", "fair") not in by_configuration
+    assert published(task="raven-center", average=True) == {("raven", None), ("raven-center", None)}
 
 
 @pytest.fixture
@@ -310,7 +324,7 @@ def test_selection_never_pits_data_or_code_against_each_other(table, real):
     assert len(table(*variants, select="val").panels()[0].lines) == 3
 
 
-def test_runs_of_one_seed_from_different_starts_are_both_shown(table):
+def test_runs_of_one_seed_from_different_initial_weights_are_both_shown(table):
     rows = table({"seed": 0, "init": "a"}, {"seed": 0, "init": "b"})
     assert [row.notes for row in rows] == [["--init a"], ["--init b"]]
 

@@ -38,8 +38,8 @@ def test_an_unknown_precision_is_refused():
 @pytest.mark.parametrize("preset", ["quick", "paper"])
 def test_bf16_changes_the_losses_a_little_and_the_scores_not_at_all(preset):
     def outcome(precision):
-        trainable = Experiment.named("dio", "diego", "i-raven", preset, "own").build(0).eval()
-        trainable.precision = precision
+        experiment = Experiment.named("dio", "diego", "i-raven", preset, "own")
+        trainable = experiment.build(0, precision).eval()
         with torch.no_grad():
             return trainable(batch, "base"), trainable.assess(batch)[0]
 

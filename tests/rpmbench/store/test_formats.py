@@ -10,8 +10,8 @@ import pytest
 
 import rpmbench
 from rpmbench import Result, UserError
+from rpmbench.store import Store
 from rpmbench.store import store as stores
-from rpmbench.store.store import Store
 from rpmbench.store.summaries import KINDS
 from tests.projects import train, write
 

@@ -12,6 +12,7 @@ from filelock import FileLock
 
 import rpmbench
 from rpmbench.cli import main
+from rpmbench.engine.plan import RunRequest
 from rpmbench.runtime.signals import deferred_stop
 from rpmbench.sweeping import workers
 from rpmbench.sweeping.expansion import SweepRun
@@ -47,8 +48,8 @@ def file(tmp_path):
 
 
 def test_a_solver_that_exits_is_a_failure_like_any_other(file, store, monkeypatch):
-    def in_this_process(orders, execution):
-        return (workers.WorkerCall(order, execution)() for order in orders)
+    def in_this_process(runs, execution):
+        return (workers.WorkerCall(run, execution)() for run in runs)
 
     monkeypatch.setattr(workers, "locally", in_this_process)
     solvers = [f"{file}:{name}" for name in ("Early", "Late", "Net")]
@@ -64,13 +65,13 @@ def test_a_single_run_that_exits_is_no_success(file):
 
 
 def test_a_job_that_slurm_queues_again_leaves_no_outcome(monkeypatch):
-    call = workers.WorkerCall(SweepRun({}), Execution())
+    call = workers.WorkerCall(SweepRun(RunRequest("blind", "choice", "raven")), Execution())
 
-    def preempted(**_):
+    def preempted(*_):
         call.checkpoint()
         raise SystemExit(-1)
 
-    monkeypatch.setattr(workers, "run", preempted)
+    monkeypatch.setattr(workers, "execute", preempted)
     with pytest.raises(SystemExit):
         call()
 

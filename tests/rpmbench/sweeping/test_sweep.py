@@ -8,6 +8,9 @@ from click.testing import CliRunner
 import rpmbench
 from rpmbench import UserError
 from rpmbench.cli import main
+from rpmbench.discovery.registry import registry
+from rpmbench.engine.experiment import Experiment
+from rpmbench.engine.plan import RunRequest
 from rpmbench.reporting.published import figures
 from rpmbench.settings import spell
 from rpmbench.sweeping import grid
@@ -30,12 +33,12 @@ class Crash(nn.Linear):
 
 
 @pytest.fixture
-def orders(tmp_path):
+def runs(tmp_path):
     def of(text, **flags):
         (file := tmp_path / "sweep.toml").write_bytes(
             text if isinstance(text, bytes) else text.encode()
         )
-        return expand(grid.read(file, flags)[0]).orders
+        return expand(grid.read(file, flags)[0])[0]
 
     return of
 
@@ -58,7 +61,7 @@ def test_a_sweep_goes_on_past_a_crash_and_skips_what_is_finished(store, tmp_path
     assert not rpmbench.sweep(**options | {"solver": "blind"}, set=TINY, store=store).commands
 
 
-def test_runs_that_share_a_start_train_it_once_and_can_end_with_generate(store, tmp_path):
+def test_runs_that_share_initial_weights_train_it_once_and_can_end_with_generate(store, tmp_path):
     (file := tmp_path / "sweep.toml").write_text("""
         solver = "dio"
         objective = "world"
@@ -84,6 +87,20 @@ def test_runs_that_cannot_draw_are_still_trained_and_a_verifier_must_exist(store
     assert not planned.failures
     with pytest.raises(UserError, match="no runs"):
         rpmbench.sweep(**options, verifier="nosuch")
+
+
+def test_built_in_solvers_are_planned_without_a_model_and_under_the_runs_own_id(store, monkeypatch):
+    options = {"solver": "blind", "task": "raven-lr", "steps": 1, "set": TINY, "store": store}
+    finished = rpmbench.run(**options)
+    monkeypatch.setattr(Experiment, "build", None)
+    planned = rpmbench.sweep(**options | {"solver": "blind,dio,svae-cmrb"}, dry_run=True)
+    assert (planned.results, len(planned.commands), planned.failures) == ([finished], 2, {})
+
+
+@pytest.mark.parametrize("solver", [solver.name for solver in registry().solvers])
+def test_a_stated_panel_size_is_the_models(solver):
+    experiment = Experiment.named(solver, "choice", "raven-lr", "quick", "own")
+    assert experiment.panel_size() == experiment.build(0).model.pixels
 
 
 def test_a_failure_gives_a_non_zero_exit(store, tmp_path):
@@ -112,12 +129,14 @@ def test_slurm_jobs_run_under_submitits_local_executor_and_requeue_themselves(st
         solver="blind", task="raven-lr", steps=2, set=TINY, slurm=slurm, store=store
     )
     assert (len(done.results), done.failures) == (1, {})
-    call = WorkerCall(SweepRun({}), grid.Execution())
-    assert call.checkpoint().function == WorkerCall(SweepRun({}), grid.Execution())
+    call = WorkerCall(SweepRun(RunRequest("blind", "choice", "raven")), grid.Execution())
+    assert call.checkpoint().function == WorkerCall(
+        SweepRun(RunRequest("blind", "choice", "raven")), grid.Execution()
+    )
 
 
-def test_settings_multiply_only_the_runs_that_have_them(orders):
-    found = orders(
+def test_settings_multiply_only_the_runs_that_have_them(runs):
+    found = runs(
         """
         solver = "dio"
         objective = ["choice", "brando", "choice+brando"]
@@ -131,14 +150,14 @@ def test_settings_multiply_only_the_runs_that_have_them(orders):
         set={"solver.noise": ["0.5"]},
     )
     assert len(found) == (1 + 2) * 2 * 2
-    assert {spell(order.options["set"]["solver.channels"]) for order in found} == {"8,16"}
-    assert {order.options["set"]["solver.noise"] for order in found} == {0.5}
+    assert {spell(run.request.set["solver.channels"]) for run in found} == {"8,16"}
+    assert {run.request.set["solver.noise"] for run in found} == {0.5}
 
 
-def test_a_list_of_words_is_one_value_and_the_last_form_of_steps_wins(orders):
+def test_a_list_of_words_is_one_value_and_the_last_form_of_steps_wins(runs):
     text = BASE + 'steps = 9\nset.train.augment = ["flip-x", "flip-y"]'
-    (order,) = orders(text, set={"train.steps": 4})
-    assert order.options["set"] == {"train.augment": ("flip-x", "flip-y"), "train.steps": 4}
+    (run,) = runs(text, set={"train.steps": 4})
+    assert run.request.set == {"train.augment": ("flip-x", "flip-y"), "train.steps": 4}
 
 
 def test_a_solver_that_cannot_be_built_fails_alone(store, tmp_path):
@@ -153,8 +172,8 @@ def test_a_solver_that_cannot_be_built_fails_alone(store, tmp_path):
 BASE = 'solver = "dio"\ntask = "raven"\n'
 
 
-def test_a_file_from_windows_reads_like_any_other(orders):
-    assert orders(b"\xef\xbb\xbf" + BASE.replace("\n", "\r\n").encode()) == orders(BASE)
+def test_a_file_from_windows_reads_like_any_other(runs):
+    assert runs(b"\xef\xbb\xbf" + BASE.replace("\n", "\r\n").encode()) == runs(BASE)
 
 
 @pytest.mark.parametrize(
@@ -179,16 +198,16 @@ def test_a_file_from_windows_reads_like_any_other(orders):
     ],
     ids=lambda value: str(value)[-25:],
 )
-def test_a_mistake_in_a_file_is_named(orders, text, message):
+def test_a_mistake_in_a_file_is_named(runs, text, message):
     with pytest.raises(UserError, match=message):
-        orders(text)
+        runs(text)
 
 
 @pytest.mark.parametrize(
     ("number", "numeral"), [*enumerate(["I", "II", "III", "IV", "V", "VI", "VII", "VIII"], 1)]
 )
 def test_each_example_has_a_run_for_every_dio_cell_of_its_table(number, numeral):
-    found = expand(grid.read(EXAMPLES / f"table-{number}.toml", {})[0]).orders
+    found = expand(grid.read(EXAMPLES / f"table-{number}.toml", {})[0])[0]
     cells = [
         figure
         for figure in figures()
@@ -203,7 +222,7 @@ def test_each_example_has_a_run_for_every_dio_cell_of_its_table(number, numeral)
         )
         for task in [f"{cell.task}-{part}" for part in parts] or [cell.task]:
             assert any(
-                (match.options["task"], match.options["objective"])
+                (match.request.task, match.request.objective)
                 == (task, cell.model[4:].lower() or "choice")
                 and set(cell.settings.split()) <= set(match.label.split())
                 and (match.verifier == "train") == (cell.metric == "verifier")

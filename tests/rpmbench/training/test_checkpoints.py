@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from rpmbench import UserError
-from rpmbench.training import Checkpoints, GradientStage
+from rpmbench.training import GradientStage
+from rpmbench.training.checkpoints import Checkpoints
 from tests.rpmbench.commands.test_run import run, tree
 
 pytestmark = pytest.mark.usefixtures("toys")

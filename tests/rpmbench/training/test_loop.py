@@ -11,16 +11,11 @@ from rpmbench.api.plugin import PRESETS
 from rpmbench.data import open_splits
 from rpmbench.discovery.registry import registry
 from rpmbench.engine.experiment import Experiment
-from rpmbench.training import (
-    BatchSampler,
-    Loop,
-    ModelWithObjectives,
-    StageSamplers,
-    gradient_stages,
-    score,
-)
+from rpmbench.training import ModelWithObjectives
 from rpmbench.training.gradient import schedule
-from rpmbench.training.scoring import credit
+from rpmbench.training.loop import Loop
+from rpmbench.training.sampler import BatchSampler, StageSamplers
+from rpmbench.training.scoring import credit, score
 from tests.rpmbench.training.test_sampler import CPU, TASK, Noise
 from tests.toys import LinearModel
 
@@ -100,7 +95,7 @@ def test_micro_batches_add_up_to_the_batch():
     def gradient(micro_batch):
         torch.manual_seed(0)
         trainable = ModelWithObjectives(LinearModel(poison=False), {})
-        (stage,) = gradient_stages(trainable, Recipe(batch=8, micro_batch=micro_batch, clip=0))
+        (stage,) = trainable.gradient_stages(Recipe(batch=8, micro_batch=micro_batch, clip=0))
         return stage.step(puzzles("raven-center", 20), 0), trainable.model.score.weight.grad
 
     torch.testing.assert_close(gradient(3), gradient(8))

@@ -4,8 +4,9 @@ import torch
 
 from rpmbench import Recipe, TaskInfo
 from rpmbench.data import Batch, Puzzles
-from rpmbench.training import BatchSampler, sampler
+from rpmbench.training import sampler
 from rpmbench.training.augment import CHANGES, Augmenter
+from rpmbench.training.sampler import BatchSampler
 
 CPU = torch.device("cpu")
 TASK = TaskInfo("toy", ("even", "odd"), augmentations=dict.fromkeys(CHANGES, ("odd",)))

@@ -1,16 +1,12 @@
 """A store as labelled arrays, for a notebook."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
 
-from ..api.plugin import PathLike
 from ..errors import UserError
 from ..settings import spell
-from ..store.store import DEFAULT, Store, leaving_out_damage
-from ..store.summaries import Result
-from .filters import Filters, Patterns
+from ..store import Result
+from ..store.store import Store, leaving_out_damage
 from .seed_groups import full_names
 
 LABELS = (
@@ -45,42 +41,23 @@ FIGURES = (
 )
 
 
-def load_results(
-    store: PathLike = DEFAULT,
-    *,
-    solver: Patterns = None,
-    objective: Patterns = None,
-    task: Patterns = None,
-    preset: Patterns = None,
-    data: Patterns = None,
-    puzzles: bool = False,
-) -> xr.Dataset:
-    """One entry along `run` for each run and evaluation that matches.
-
-    With `puzzles`, also each scored puzzle's credit, scores and labels. They must be the same ones,
-    and only those are given that no run had trained on.
-    """
-    opened = Store(store)
-    results = Filters(solver, objective, task, preset, data).choose(opened.summaries())
-    scored = _scored(opened, results) if puzzles else {}
+def labelled_arrays(store: Store, results: list[Result], puzzles: bool) -> xr.Dataset:
+    scored = _scored(store, results) if puzzles else {}
     results = [run for run in results if run.id in scored or not puzzles]
-
-    def along(values: list[Any]) -> tuple[str, list[Any]]:
-        return "run", values
-
-    varied = sorted({key for run in results for key in run.changed})
-    experiments = full_names(results)
+    experiments, varied = full_names(results), sorted({*run.changed for run in results})
+    metrics = sorted({*run.metrics for run in results})
     coordinates = {
         "run": [run.id for run in results],
-        "experiment": along([experiments.get(run.id, run.id) for run in results]),
-        **{name: along([getattr(run, name) for run in results]) for name in LABELS},
-        **{key: along([spell(run.settings.get(key, "")) for run in results]) for key in varied},
+        "experiment": [experiments.get(run.id, run.id) for run in results],
+        **{name: [getattr(run, name) for run in results] for name in LABELS},
+        **{key: [spell(run.settings.get(key, "")) for run in results] for key in varied},
     }
+    figures = {name: [getattr(run, name) for run in results] for name in FIGURES}
+    figures |= {name: [run.metrics.get(name, np.nan) for run in results] for name in metrics}
     found = xr.Dataset(
-        {name: along([getattr(run, name) for run in results]) for name in FIGURES}, coordinates
+        {name: ("run", values) for name, values in figures.items()},
+        {name: ("run", values) for name, values in coordinates.items()},
     )
-    for name in sorted({name for run in results for name in run.metrics}):
-        found[name] = along([run.metrics.get(name, np.nan) for run in results])
     for by in ("configuration", "rule"):
         names = list(dict.fromkeys(name for run in results for name in run.breakdown[by]))
         values = [
@@ -88,9 +65,7 @@ def load_results(
             for run in results
         ]
         table = np.reshape(values, (len(results), len(names)))
-        found[f"accuracy_by_{by}"] = xr.DataArray(
-            table, {"run": found["run"], by: names}, ("run", by)
-        )
+        found[f"accuracy_by_{by}"] = xr.DataArray(table, {by: names}, ("run", by))
     if scored:
         first = scored[results[0].id].rename(configuration="puzzle_configuration")
         found.update(first.drop_vars(["correct", "scores"]))

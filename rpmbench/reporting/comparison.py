@@ -1,4 +1,4 @@
-"""`rpmbench compare`: the difference between two results, puzzle by puzzle."""
+"""The difference between two results, puzzle by puzzle."""
 
 from dataclasses import dataclass
 from math import sqrt
@@ -10,14 +10,14 @@ import xarray as xr
 from numpy.typing import NDArray
 from tabulate import tabulate
 
-from ..api.plugin import SPLITS, PathLike
+from ..api.plugin import SPLITS
 from ..errors import UserError
-from ..reporting.seed_groups import full_names
-from ..reporting.text import printable
 from ..settings import assignments
-from ..store.breakdown import groups
-from ..store.store import DEFAULT, Store
-from ..store.summaries import Result
+from ..store import Store
+from ..store.records import subsets
+from ..store.summaries import WHOLE, Result
+from .seed_groups import full_names
+from .text import printable
 
 
 @dataclass(frozen=True)
@@ -66,60 +66,52 @@ class Comparison:
         )
 
 
-def compare(a: str | Result, b: str | Result, *, store: PathLike = DEFAULT) -> Comparison:
-    """Two runs or evaluations that were scored on the same puzzles."""
-    results = Store(store)
-    result_a, result_b = (
-        results.find(result if isinstance(result, str) else result.id) for result in (a, b)
-    )
-    if (result_a.fingerprint, result_a.split) != (result_b.fingerprint, result_b.split):
+def compare_results(store: Store, a: Result, b: Result) -> Comparison:
+    if (a.fingerprint, a.split) != (b.fingerprint, b.split):
         raise UserError(
-            f"{result_a.id} ({_scored(result_a)}) and {result_b.id} ({_scored(result_b)}) "
-            "were not scored on the same puzzles. "
-            "Use `rpmbench eval` to score one on the other's."
+            f"{a.id} ({_scored(a)}) and {b.id} ({_scored(b)}) were not scored on the same "
+            "puzzles. Use `rpmbench eval` to score one on the other's."
         )
     # Each leaves out the puzzles that its run trained on, so the two may not have all.
-    ours, theirs = (_puzzles(results, result) for result in (result_a, result_b))
+    ours, theirs = _puzzles(store, a), _puzzles(store, b)
     _, here, there = np.intersect1d(ours["key"], theirs["key"], return_indices=True)
     if not len(here):
-        raise UserError(f"{result_a.id} and {result_b.id} have no scored puzzle in common.")
+        raise UserError(f"{a.id} and {b.id} have no scored puzzle in common.")
     ours = ours.isel(puzzle=here)
     left = ours["correct"].values.astype(float)
     right = theirs["correct"].values[there].astype(float)
-    masks = groups(ours)["rule"]
+    masks = subsets(ours)["rule"]
     rules = [_difference(name, left[mask], right[mask], len(masks)) for name, mask in masks.items()]
-    names = full_names([result_a, result_b])
-    first, second = (
-        _about(result, names.get(result.id, result.task)) for result in (result_a, result_b)
-    )
+    names = full_names([a, b])
     return Comparison(
-        result_a.id,
-        result_b.id,
-        (first, second),
-        _difference("all", left, right, 1),
+        a.id,
+        b.id,
+        (_about(a, names), _about(b, names)),
+        _difference(WHOLE, left, right, 1),
         int((left > right).sum()),
         int((left < right).sum()),
         sorted(rules, key=lambda rule: -abs(rule.difference)),
     )
 
 
-def _about(result: Result, name: str) -> str:
-    precision = [f"trained in {' and '.join(result.trained_in)}"] if result.trained_in else []
-    left_out = [f"without {result.left_out:,} puzzles that it had trained on"] * bool(
-        result.left_out
-    )
-    return "; ".join([name, f"seed {result.seed}", *precision, *left_out, *result.warnings])
+def _about(result: Result, names: dict[str, str]) -> str:
+    facts = [
+        names.get(result.id, result.task),
+        f"seed {result.seed}",
+        f"trained in {' and '.join(result.trained_in)}" if result.trained_in else "",
+        f"without {result.left_out:,} puzzles that it had trained on" if result.left_out else "",
+    ]
+    return "; ".join([*filter(None, facts), *result.warnings])
 
 
-def _puzzles(results: Store, result: Result) -> xr.Dataset:
+def _puzzles(store: Store, result: Result) -> xr.Dataset:
     splits = []
-    for split in results.groups(result.id):
+    for split in store.groups(result.id):
         if split == result.split or (result.split == "all" and split in SPLITS):
-            own = results.load(result.id, split, ["correct", "rules", "configuration", "number"])
+            own = store.load(result.id, split, ["correct", "rules", "configuration", "number"])
             names = zip(own["configuration"].values, own["number"].values, strict=True)
-            splits.append(
-                own.assign(key=("puzzle", [f"{split} {kind} {at}" for kind, at in names]))
-            )
+            own["key"] = "puzzle", [f"{split} {kind} {number}" for kind, number in names]
+            splits.append(own)
     return xr.concat(splits, "puzzle")
 
 

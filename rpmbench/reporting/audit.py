@@ -1,25 +1,17 @@
-"""`rpmbench data audit`: the ways in which a dataset lets a solver score without reasoning."""
+"""The ways in which a dataset lets a solver score without reasoning."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from tabulate import tabulate
 
-from ..api.limits import MOST_LISTED
-from ..api.plugin import PathLike
-from ..data import Puzzles, Splits, blind_vote, hash_images, open_splits
-from ..discovery.registry import registry
-from ..errors import check_range
-from ..reporting.measures import wilson
-from ..settings import override
-from ..training import credit, watched_batches
+from ..data import Puzzles, Splits, blind_vote, hash_images
+from ..training.scoring import credit, watched_batches
+from .measures import wilson
 
-PIXELS = 80
 GENERATED = 10_000  # puzzles of each generated split that are looked at, unless `count` says
 SAMPLED = "Counts are among the puzzles looked at, which are not all. --count looks at more."
 
@@ -71,24 +63,9 @@ class Audit:
         return "\n\n".join(filter(None, parts))
 
 
-def data_audit(
-    *,
-    task: str,
-    data: PathLike | None = None,
-    other_task: str | None = None,
-    other_data: PathLike | None = None,
-    count: int | None = None,
-    set: Mapping[str, Any] | None = None,
-) -> Audit:
-    """Look at up to `count` puzzles of each split: by default all files, or 10,000 generated ones.
-
-    `other_task` and `other_data` name a second dataset, whose contexts are compared with these.
-    """
-    if count is not None:
-        check_range("--count", count, 1, MOST_LISTED)
-    dataset = _open(task, data, set or {})
-    other = _open(other_task or task, other_data, {}) if other_task or other_data else None
-    ours, theirs = _survey(dataset, count), _survey(other, count) if other else {}
+def audit(splits: Splits, other: Splits | None, names: tuple[str, str], count: int | None) -> Audit:
+    """`names` are those of the two datasets' tasks."""
+    ours, theirs = _survey(splits, count), _survey(other, count) if other else {}
     shared = {
         f"{first} and {second}": int(np.isin(ours[second][1], ours[first][1]).sum())
         for first, second in combinations(ours, 2)
@@ -96,28 +73,22 @@ def data_audit(
     for name, (_, known) in theirs.items():
         for split, (_, keys) in ours.items():
             shared[f"the other's {name} and {split}"] = int(np.isin(keys, known).sum())
-    splits = {split: audit for split, (audit, _) in ours.items()}
-    sampled = _left_any(dataset, ours) or bool(other and _left_any(other, theirs))
-    about = f"{other_task or task}: {other.describe()}" if other else None
-    return Audit(f"{task}: {dataset.describe()}", splits, shared, about, sampled)
+    audits = {split: found for split, (found, _) in ours.items()}
+    sampled = _left_any(splits, ours) or bool(other and _left_any(other, theirs))
+    about = f"{names[1]}: {other.describe()}" if other else None
+    return Audit(f"{names[0]}: {splits.describe()}", audits, shared, about, sampled)
 
 
-def _open(task: str, data: PathLike | None, changes: Mapping[str, Any]) -> Splits:
-    plugin = registry().tasks.find(task)
-    defaults = plugin.settings if data is None else plugin.settings.whole()
-    return open_splits(plugin, override({"task": defaults}, changes)["task"], data, PIXELS)
+def _survey(splits: Splits, count: int | None) -> Survey:
+    most = count or (GENERATED if splits.source == "generated" else None)
+    return {name: _audit_split(puzzles, most or len(puzzles)) for name, puzzles in splits.items()}
 
 
-def _survey(dataset: Splits, count: int | None) -> Survey:
-    most = count or (GENERATED if dataset.source == "generated" else None)
-    return {name: _look(puzzles, most or len(puzzles)) for name, puzzles in dataset.items()}
+def _left_any(splits: Splits, survey: Survey) -> bool:
+    return any(survey[name][0].n < len(puzzles) for name, puzzles in splits.items())
 
 
-def _left_any(dataset: Splits, survey: Survey) -> bool:
-    return any(survey[name][0].n < len(puzzles) for name, puzzles in dataset.items())
-
-
-def _look(puzzles: Puzzles, count: int) -> tuple[SplitAudit, Keys]:
+def _audit_split(puzzles: Puzzles, count: int) -> tuple[SplitAudit, Keys]:
     parts = []
     for batch in watched_batches("audit", puzzles, puzzles.sample(count), torch.device("cpu")):
         options = hash_images(batch.images[:, 8:].flatten(0, 1)).view(-1, 8)
@@ -128,7 +99,7 @@ def _look(puzzles: Puzzles, count: int) -> tuple[SplitAudit, Keys]:
     vote, answer, doubled, twinned, keys = map(torch.cat, zip(*parts, strict=True))
     places = answer.bincount(minlength=8)
     chi_square = ((places - len(answer) / 8) ** 2 / (len(answer) / 8)).sum().double()
-    audit = SplitAudit(
+    return SplitAudit(
         n=len(answer),
         blind_accuracy=float(vote.mean()),
         blind_interval=wilson(float(vote.mean()), len(vote)),
@@ -137,5 +108,4 @@ def _look(puzzles: Puzzles, count: int) -> tuple[SplitAudit, Keys]:
         duplicate_options=int(doubled.sum()),
         duplicate_answers=int(twinned.sum()),
         repeated_contexts=len(keys) - len(keys.unique()),
-    )
-    return audit, keys.numpy()
+    ), keys.numpy()

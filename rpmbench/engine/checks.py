@@ -1,9 +1,11 @@
-"""`rpmbench check`: does a solver behave as the harness, and a fair comparison, expect?"""
+"""Does a solver behave as the harness, and a fair comparison, expect?"""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from textwrap import fill
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import safetensors.torch
@@ -13,14 +15,16 @@ from torch import Tensor
 from ..api.plugin import PHASES, Objective
 from ..data import open_splits
 from ..discovery.registry import registry
-from ..engine.experiment import Experiment
-from ..engine.probe import close, depends_on_batch, seeded_scores
-from ..errors import UserError
+from ..errors import UserError, listed
+from ..nn import Model
 from ..runtime import devices
 from ..runtime.allocator import keeping_freed_memory
-from ..runtime.seeding import seeded
+from ..runtime.seeding import reproducible
 from ..store import records
-from ..training import ModelWithObjectives, credit
+from ..training import total_loss
+from ..training.scoring import credit
+from .experiment import Experiment
+from .probe import close, depends_on_batch, seeded_scores
 
 PUZZLES = 8
 BUDGETS = (40, 160, 640)  # steps in which to learn them by heart, tried in turn
@@ -47,32 +51,21 @@ class Findings(list[Finding]):
 
 
 @keeping_freed_memory()
-def check(
-    solver: str,
-    *,
-    task: str = "i-raven-center",
-    preset: str = "quick",
-    set: Mapping[str, Any] | None = None,
-    device: str = "auto",
-) -> Findings:
-    """Train a solver on eight puzzles, and examine it. Nothing is stored."""
-    experiment = Experiment.named(solver, "choice", task, preset, "own").with_settings(set or {})
-    exam, findings = Exam(experiment, devices.choose(device)), Findings()
-    for name, test in exam.tests():
+def run_checks(experiment: Experiment, device: torch.device) -> Findings:
+    findings = Findings()
+    for name, test in Checker(experiment, device).tests():
         try:
-            with devices.full_precision(), seeded(exam.device):
+            with reproducible(device):
                 findings.append(Finding(name, *test()))
         except Exception as error:
-            cause = (
-                str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-            )
-            findings.append(Finding(name, "FAILED", cause))
+            kind = "" if isinstance(error, UserError) else f"{type(error).__name__}: "
+            findings.append(Finding(name, "FAILED", f"{kind}{error}"))
         if not findings.passed and name == "shapes":
             break  # every other check needs scores
     return findings
 
 
-class Exam:
+class Checker:
     def __init__(self, experiment: Experiment, device: torch.device) -> None:
         self.experiment, self.device = experiment, device
         self.trainable = experiment.build(0).to(device)
@@ -97,7 +90,7 @@ class Exam:
         }.items()
         for objective in registry().objectives:
             if not (objective.empty or objective.verifies_with):
-                yield f"with {objective.name}", lambda objective=objective: self.supports(objective)  # type: ignore[misc]
+                yield f"with {objective.name}", partial(self.supports, objective)
 
     def shapes(self) -> Outcome:
         for size in (PUZZLES, 1):
@@ -118,33 +111,28 @@ class Exam:
 
     def gradients(self) -> Outcome:
         if broken := [name for name, finite in self.reached.items() if not finite]:
-            return "FAILED", f"NaN or infinite in {_some(broken)}."
+            return "FAILED", f"NaN or infinite in {listed(broken, 3)}."
         if not self.reached:
             return "FAILED", "No weight gets one."
         weights = self.trainable.model.named_parameters()
-        if idle := [
-            name for name, weight in weights if weight.requires_grad and name not in self.reached
-        ]:
-            return "note", f"None reaches {_some(idle)}."
+        learned = (name for name, weight in weights if weight.requires_grad)
+        if idle := [name for name in learned if name not in self.reached]:
+            return "note", f"None reaches {listed(idle, 3)}."
         return "ok", "Every weight gets one."
 
     def deterministic(self) -> Outcome:
-        before = {name: tensor.clone() for name, tensor in self.trainable.state_dict().items()}
+        before = deepcopy(self.trainable.state_dict())
         same = torch.equal(self._scores(), self._scores())
-        kept = all(
-            torch.equal(before[name], tensor)
-            for name, tensor in self.trainable.state_dict().items()
-        )
-        if same and kept and self._is_random():
+        after = self.trainable.state_dict()
+        same &= all(torch.equal(before[name], after[name]) for name in before)
+        if same and self._is_random(self.trainable.model):
             return "note", "It draws random numbers as it scores. They are seeded."
-        return _verdict(
-            same and kept,
-            "In eval() mode, scoring changes the model, or draws from a generator of its own.",
-        )
+        fault = "In eval() mode, scoring changes the model, or draws from a generator of its own."
+        return _verdict(same, fault)
 
     def independent(self) -> Outcome:
-        holds = not depends_on_batch(self.trainable.model, self.batch.images)
-        if holds and not self._is_random():  # alone, a puzzle would get other random numbers
+        holds = not depends_on_batch(model := self.trainable.model, self.batch.images)
+        if holds and not self._is_random(model):  # alone, a puzzle gets other random numbers
             alone = torch.cat([self._scores(images[None]) for images in self.batch.images])
             holds = close(alone, self._scores())
         return _verdict(holds, "Scores depend on the batch's other puzzles.")
@@ -153,13 +141,14 @@ class Exam:
         order = [3, 0, 6, 1, 7, 2, 5, 4]
         context, options = self.batch.images.split(8, dim=1)
         moved = self._scores(torch.cat([context, options[:, order]], dim=1))
-        return self._same(moved, self._scores()[:, order], "A score depends on its option's place.")
+        fault = "A score depends on its option's place."
+        return self._same(moved, self._scores()[:, order], fault, self.trainable.model)
 
     def reloads(self) -> Outcome:
         expected, saved = self._scores(), safetensors.torch.load(records.pack(self.trainable))
         again = self.experiment.build(1)
         again.load_state_dict(saved)
-        same = close(self._scores(trainable=again.to(self.device)), expected)
+        same = close(seeded_scores(again.to(self.device).model, self.batch.images), expected)
         return _verdict(same, "Something that it needs is not in its state_dict().")
 
     def compares_options(self) -> Outcome:
@@ -191,26 +180,24 @@ class Exam:
         for phase in PHASES:
             terms = trainable(self.batch, phase)
             if broken := [name for name, term in terms.items() if not term.isfinite()]:
-                return "FAILED", f"The loss is not finite: {_some(broken)}."
-        own = [term for name, term in terms.items() if name != "choice" and term.requires_grad]
-        if own:
-            torch.stack(own).sum().backward()
-            if not any(
-                weight.grad is not None and weight.grad.any()
-                for weight in trainable.model.parameters()
-            ):
+                return "FAILED", f"The loss is not finite: {listed(broken, 3)}."
+        terms.pop("choice", None)
+        if own := {name: term for name, term in terms.items() if term.requires_grad}:
+            total_loss(own).backward()
+            gradients = (weight.grad for weight in trainable.model.parameters())
+            if not any(gradient is not None and gradient.any() for gradient in gradients):
                 return "FAILED", "Its gradient does not reach the solver."
         with torch.no_grad():
             tokens = trainable.eval().network.encode(self.batch.panels)[0]
             more = torch.cat([tokens[:, 8:], tokens[:, :2]], dim=1)
             scores = trainable.network.reason(tokens[:, :8], more).scores[:, :8].float().cpu()
         fault = "Options after the eighth change the scores of the first eight."
-        verdict, detail = self._same(scores, self._scores(trainable=trainable), fault, trainable)
+        usual = seeded_scores(trainable.model, self.batch.images)
+        verdict, detail = self._same(scores, usual, fault, trainable.model)
         return verdict, detail or "Supported."
 
     def _train(self, steps: int, precision: devices.Precision = "fp32") -> None:
-        self.trainable = trainable = self.experiment.build(0).to(self.device)
-        trainable.precision = precision
+        self.trainable = trainable = self.experiment.build(0, precision).to(self.device)
         trainable.static = False  # a CUDA graph could not record these hooks
         for name, weight in trainable.model.named_parameters():
             if weight.requires_grad:
@@ -224,36 +211,19 @@ class Exam:
         if gradient.any():
             self.reached[name] = self.reached.get(name, True) and bool(gradient.isfinite().all())
 
-    def _scores(
-        self,
-        images: Tensor | None = None,
-        trainable: ModelWithObjectives | None = None,
-        seed: int = 0,
-    ) -> Tensor:
-        model = (trainable or self.trainable).model
-        return seeded_scores(model, self.batch.images if images is None else images, seed)
+    def _scores(self, images: Tensor | None = None) -> Tensor:
+        return seeded_scores(self.trainable.model, self.batch.images if images is None else images)
 
-    def _is_random(self, trainable: ModelWithObjectives | None = None) -> bool:
-        return not close(
-            self._scores(trainable=trainable, seed=1), self._scores(trainable=trainable)
-        )
+    def _is_random(self, model: Model) -> bool:
+        images = self.batch.images
+        return not close(seeded_scores(model, images, seed=1), seeded_scores(model, images))
 
-    def _same(
-        self,
-        found: Tensor,
-        expected: Tensor,
-        fault: str,
-        trainable: ModelWithObjectives | None = None,
-    ) -> Outcome:
+    def _same(self, found: Tensor, expected: Tensor, fault: str, model: Model) -> Outcome:
         """For scores that cannot have been given the same random numbers."""
-        if not (same := close(found, expected)) and self._is_random(trainable):
+        if not (same := close(found, expected)) and self._is_random(model):
             return "note", "It cannot be told, as the scores are random."
         return _verdict(same, fault)
 
 
 def _verdict(holds: bool, fault: str) -> Outcome:
     return ("ok", "") if holds else ("FAILED", fault)
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
