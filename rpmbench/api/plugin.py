@@ -71,21 +71,33 @@ class Objects:
 
 @dataclass(frozen=True)
 class TaskInfo:
-    """All that a solver or an objective may know of a task."""
+    """All that a solver or an objective may know of a task.
 
-    family: str  # a trained solver can be scored on any task of its family
+    Args:
+        family: A trained solver can be scored on any task of its family.
+        configurations: The names of its layouts. Each has a generator of its own.
+        rules: Its rule vocabulary, if it labels rules.
+        train_size: The size of the standard training split, for recipes that count epochs.
+        columns: Whether rules also run down the columns.
+        objects: Its object labels, if it can say what each panel holds.
+        augmentations: For each one, the configurations in which it keeps the answer and the rules.
+    """
+
+    family: str
     configurations: tuple[str, ...]
     rules: Rules | None = None
-    train_size: int = 6_000  # of the standard training split, for recipes that count epochs
-    columns: bool = False  # whether rules also run down the columns
-    objects: Objects | None = None  # if it can say what each panel holds
-    # For each augmentation, the configurations in which it keeps the answer and the rule labels.
+    train_size: int = 6_000
+    columns: bool = False
+    objects: Objects | None = None
     augmentations: Mapping[Augmentation, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class TaskSettings:
-    """The `task.*` settings that every task has. Sizes count puzzles per configuration."""
+    """The `task.*` settings that every task has. Sizes count puzzles per configuration.
+
+    `seed` chooses the generated puzzles, or the subset of the files. It is not the run's seed.
+    """
 
     train: Annotated[int, Ge(1), Le(10**12)] | Literal["unlimited"] = 6_000
     val: Annotated[int, Ge(1), Le(MOST_SCORED)] | Literal["unlimited"] = 2_000
@@ -99,20 +111,31 @@ class TaskSettings:
 
 @dataclass(frozen=True)
 class Recipe:
-    """The `train.*` settings. The defaults are the common recipe, `--recipe common`."""
+    """The `train.*` settings. The defaults are the common recipe, `--recipe common`.
+
+    Args:
+        steps, batch: The number of training steps, and of puzzles in each.
+        micro_batch: The most puzzles in one forward pass, and so what BatchNorm sees.
+        optimiser, lr, betas, weight_decay: As in torch. Biases and norms never decay.
+        clip: The largest gradient norm. 0 turns clipping off.
+        warmup, schedule: The steps over which the learning rate rises, and how it then falls.
+        augment: The augmentations to apply, each only where the task allows it.
+        refine_from: The share of the steps after which the `refine` phase begins, if there is one.
+        refine_lr: The learning rate of that phase.
+    """
 
     steps: Annotated[int, Ge(0), Le(10**9)] = 3_000
     batch: Many = 32
-    micro_batch: Count = 32  # the most puzzles in one forward pass, and so what BatchNorm sees
+    micro_batch: Count = 32
     optimiser: Literal["adam", "adamw", "muon"] = "adamw"
     lr: Amount = 2e-3
     betas: tuple[Annotated[float, Ge(0), Lt(1)], Annotated[float, Ge(0), Lt(1)]] = (0.9, 0.98)
     weight_decay: Amount = 0.01
-    clip: Amount = 1.0  # the largest gradient norm; 0 turns clipping off
+    clip: Amount = 1.0
     warmup: Annotated[int, Ge(0), Le(10**9)] = 50
     schedule: Literal["trapezoid", "exponential", "constant"] = "trapezoid"
-    augment: tuple[Augmentation, ...] = AUGMENTATIONS  # each only where the task allows it
-    refine_from: Share = 0.7  # where the `refine` phase begins, if any part has one
+    augment: tuple[Augmentation, ...] = AUGMENTATIONS
+    refine_from: Share = 0.7
     refine_lr: Amount = 1e-4
 
     def __post_init__(self) -> None:
@@ -125,11 +148,17 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Needs:
-    """What a part requires of the others. It is checked before any work."""
+    """What a part requires of the others. It is checked before any work.
 
-    features: frozenset[str] = frozenset()  # of the solver: "tokens", "patterns"
-    supervision: Supervision = "answers"  # of the task
-    spare: bool = False  # a second half for each token, if the solver can give one
+    Args:
+        features: What the solver must offer: "tokens", "patterns".
+        supervision: The labels that it learns from: "answers", "rules" or "attributes".
+        spare: Whether it wants a second half for each token, if the solver can give one.
+    """
+
+    features: frozenset[str] = frozenset()
+    supervision: Supervision = "answers"
+    spare: bool = False
 
 
 @dataclass(frozen=True)
@@ -155,7 +184,7 @@ class Plugin:
 
 
 class Task(Plugin):
-    """A family of puzzles: generated, read from files, or both."""
+    """A kind of puzzle: generated, read from files, or both. Give it a `name` and an `info`."""
 
     info: TaskInfo
     settings: TaskSettings = TaskSettings()
@@ -178,7 +207,7 @@ class Task(Plugin):
 
 
 class Solver(Plugin, ABC):
-    """A way to score the eight options of a puzzle."""
+    """A way to score the eight options of a puzzle. Give it a `name`, and write `build`."""
 
     features: frozenset[str] = frozenset()  # what its model offers to objectives
     presets: tuple[Preset, ...] = PRESETS
@@ -190,7 +219,7 @@ class Solver(Plugin, ABC):
 
     @abstractmethod
     def build(self, settings: Any, task: TaskInfo, needs: Needs) -> Model:
-        """An untrained model that meets the objectives' `needs`."""
+        """An untrained model with these `solver.*` settings, which meets the objectives' needs."""
 
     def panel_size(self, settings: Any) -> int | None:
         """Its model's `pixels`, if that is known without building the model."""
@@ -212,7 +241,7 @@ class Objective(Plugin):
         return NoSettings()
 
     def build(self, settings: Any, shape: TokenShape, task: TaskInfo) -> ObjectiveModule:
-        """The module that joins the solver's forward pass."""
+        """The module with its loss terms, for a solver whose tokens have this `shape`."""
         raise NotImplementedError
 
     @property

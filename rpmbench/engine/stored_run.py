@@ -15,6 +15,7 @@ from ..discovery import scripts
 from ..discovery.registry import registry
 from ..errors import UserError
 from ..filesystem import PathLike
+from ..runtime import devices
 from ..runtime.seeding import CPU
 from ..settings import restore
 from ..store import Result, Store, records, sources
@@ -40,6 +41,7 @@ class StoredRun:
     caveats: list[str]
 
     @classmethod
+    @devices.explaining_failures()
     def open(
         cls, store: Store, run: str | Result, device: torch.device = CPU, solver: str | None = None
     ) -> Self:

@@ -15,16 +15,18 @@ Terms = dict[str, Tensor]
 
 @dataclass(frozen=True)
 class Reading:
-    """What a model makes of each option."""
+    """What a model makes of each option: `scores` [B, K], and perhaps `patterns` [B, K, L, D]."""
 
-    scores: Tensor  # [B, K]
-    patterns: Tensor | None = None  # [B, K, L, D]
+    scores: Tensor
+    patterns: Tensor | None = None
     token_scores: Tensor | None = None  # [B, K, N], if `TokenShape.apart`
     side_scores: Tensor | None = None  # [B, K, heads], for the solver's own loss alone
 
 
 @dataclass(frozen=True)
 class TokenShape:
+    """A panel gives `tokens` vectors of `width`, and an option `patterns` of `pattern_width`."""
+
     tokens: int  # N
     width: int  # d
     patterns: int  # L

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from ..console import say
 from ..errors import UserError, check_choice
@@ -24,8 +24,12 @@ class Filters(TypedDict, total=False):
 
 def matches(name: str, patterns: Patterns) -> bool:
     return patterns is None or any(
-        name == pattern or fnmatchcase(name, pattern) for pattern in split_values(patterns)
+        name == pattern or fnmatchcase(name, pattern) for pattern in _each(patterns)
     )
+
+
+def _each(patterns: str | Iterable[str]) -> list[str]:
+    return split_values(patterns) if isinstance(patterns, str) else list(patterns)
 
 
 def filtered(summaries: Iterable[Summary], filters: Filters) -> list[Result]:
@@ -38,7 +42,8 @@ def filtered(summaries: Iterable[Summary], filters: Filters) -> list[Result]:
         check_choice("filter", field, Filters.__annotations__)
         if wanted is None:
             continue
-        patterns, names = split_values(wanted), {getattr(result, field) for result in results}
+        patterns = _each(cast(Iterable[str], wanted))
+        names = {getattr(result, field) for result in results}
         if field == "objective":  # a stack is stored in alphabetical order
             patterns += ["+".join(sorted(stack.split("+"))) for stack in patterns]
         kept = {name for name in names if matches(name, patterns)}

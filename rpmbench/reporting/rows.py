@@ -1,9 +1,10 @@
 """The figures of a table, one to a row, before they are laid out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean, stdev
+from math import sqrt
+from statistics import fmean
 
 from .measures import BREAKDOWNS, Drawings, caveats, measures, wilson
 from .seed_groups import SeedGroup, data_label, task_label
@@ -68,7 +69,7 @@ def rows_of(
             metric=metric,
             value=mean,
             accuracy=mean if metric == "accuracy" else fmean(run.accuracy for run in results),
-            deviation=stdev(values.values()) if len(values) > 1 else None,
+            deviation=_deviation(values.values()),
             interval=wilson(mean, trials) if trials and len(values) == 1 else None,
             seeds=len(values),
             n=trials or first.n,
@@ -106,7 +107,7 @@ def task_means(rows: Sequence[Row]) -> Iterator[Row]:
                 task=MEAN,
                 value=mean,
                 accuracy=mean if own[0].metric == "accuracy" else None,
-                deviation=stdev(values.values()) if len(values) > 1 else None,
+                deviation=_deviation(values.values()),
                 interval=None,
                 seeds=len(seeds),
                 n=sum(row.n or 0 for row in own),
@@ -116,3 +117,9 @@ def task_means(rows: Sequence[Row]) -> Iterator[Row]:
                 values=values,
                 ids=[id for row in own for id in row.ids],
             )
+
+
+def _deviation(values: Collection[float]) -> float | None:
+    """`statistics.stdev` computes in fractions, which is slow for a large table."""
+    mean, freedom = fmean(values), len(values) - 1
+    return sqrt(sum((value - mean) ** 2 for value in values) / freedom) if freedom else None

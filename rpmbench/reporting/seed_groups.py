@@ -1,4 +1,4 @@
-"""Sorting results into experiments. Only seeds are ever put together."""
+"""Grouping the results that differ only in their seed. Nothing else is ever averaged."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import Timeout
+lazy from filelock import Timeout
 
 from ..errors import UserError
 from ..filesystem import file_lock, locked, make_folder, os_errors, remove_folder, write_whole

@@ -41,16 +41,16 @@ def test_a_logger_that_fails_costs_no_run(store, monkeypatch, capsys):
 
 
 def test_runs_are_listed_by_state_and_removed_with_what_was_made_from_them(store):
-    kept, doomed = (run(store, "linear", "choice", seed=seed) for seed in (0, 1))
-    evaluation = rpmbench.eval(doomed, task="raven-lr", store=store)
+    kept, removed = (run(store, "linear", "choice", seed=seed) for seed in (0, 1))
+    evaluation = rpmbench.eval(removed, task="raven-lr", store=store)
     with pytest.raises(UserError):
         run(store, "linear", "choice", set={"solver.poison": True})
     assert states(store) == ["failed", "finished", "finished", "finished"]
     assert "choice loss became NaN" in repr(rpmbench.runs(store=store))
 
-    assert [entry.id for entry in rpmbench.runs(doomed.id, remove=True, store=store)] == [
+    assert [entry.id for entry in rpmbench.runs(removed.id, remove=True, store=store)] == [
         evaluation.id,
-        doomed.id,
+        removed.id,
     ]
     (failed,) = (entry for entry in rpmbench.runs(store=store) if entry.state == "failed")
     rpmbench.runs(failed.id, remove=True, store=store)

@@ -41,7 +41,7 @@ def before_call(owner, name, calls, action):
     setattr(owner, name, counted)
 
 
-def doomed(store, objective, solver, place=None, calls=0, number=signal.SIGKILL):
+def run_until_killed(store, objective, solver, place=None, calls=0, number=signal.SIGKILL):
     checkpoints.INTERVAL, loop.VALIDATION_GAP = (0 if number == signal.SIGKILL else 1e9), 3
     places = {
         "step": (loop.Loop, "_step"),
@@ -73,7 +73,7 @@ def test_a_run_that_is_killed_again_and_again_ends_bit_for_bit_the_same(
     tmp_path, solver, objective
 ):
     whole, killed, rng = tmp_path / "whole", tmp_path / "killed", random.Random(objective)
-    uninterrupted = start(doomed, whole, objective, solver)
+    uninterrupted = start(run_until_killed, whole, objective, solver)
     written = rng.randint(1, 3)  # the first fsync is the status file's
     deaths = [
         ("checkpoint", 1 + written),
@@ -82,22 +82,24 @@ def test_a_run_that_is_killed_again_and_again_ends_bit_for_bit_the_same(
         rng.choice([("writing", rng.randint(1, 3)), ("renaming", 0)]),
     ]
     for death in deaths:
-        assert exit_codes(start(doomed, killed, objective, solver, *death)) == [-signal.SIGKILL]
+        assert exit_codes(start(run_until_killed, killed, objective, solver, *death)) == [
+            -signal.SIGKILL
+        ]
         assert [entry.state for entry in rpmbench.runs(store=killed)] == ["interrupted"]
-    assert exit_codes(start(doomed, killed, objective, solver), uninterrupted) == [0, 0]
+    assert exit_codes(start(run_until_killed, killed, objective, solver), uninterrupted) == [0, 0]
     assert_equal_runs(killed, whole)
     assert not (killed / ".unfinished").exists()
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_polite_signal_loses_no_step(store, number):
-    assert exit_codes(start(doomed, store, "choice", "dio", "step", 4, number)) != [0]
+    assert exit_codes(start(run_until_killed, store, "choice", "dio", "step", 4, number)) != [0]
     assert [file.name[:12] for file in store.glob(".unfinished/*/*.pt")] == [f"{5:012}"]
 
 
 def first_process_of_a_container(store):
     signal.raise_signal = lambda number: None  # the kernel drops what process 1 has no handler for
-    doomed(store, "choice", "dio", "step", 4, signal.SIGTERM)
+    run_until_killed(store, "choice", "dio", "step", 4, signal.SIGTERM)
 
 
 def test_a_stopped_run_is_not_published_even_if_it_survives_the_signal(store):

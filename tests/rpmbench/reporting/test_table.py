@@ -228,6 +228,7 @@ def test_filters_take_lists_and_patterns(table):
         solver="dio, x",
     )
     assert [row.ids for row in rows] == [["run0"]]
+    assert table(task=np.array(["pgm-a"])) == rows
 
 
 def test_published_figures_stand_apart_with_their_sources(table):
