@@ -1,7 +1,8 @@
 """A pre-norm Transformer that can skip work whose result is repeated or thrown away."""
 
-from functools import partial
+from collections.abc import Callable
 from math import ceil
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,9 +10,15 @@ from torch.utils.checkpoint import checkpoint
 
 TOKENS_AT_ONCE = {"cpu": 8192}  # what stays in its cache
 
-# Keeps only a function's inputs for the backward pass, which works the rest out again. It stops
-# short of a final linear map, so the time that this costs is small beside the memory it saves.
-_forgetting = partial(checkpoint, use_reentrant=False, preserve_rng_state=False)
+
+def _recomputed_on_cpu(function: Callable[..., Tensor], x: Tensor, *more: Any) -> Tensor:
+    """Keep only the inputs for the backward pass, which works the rest out again.
+
+    A CPU loses little time by this and saves much memory. A GPU would lose two fifths of its speed.
+    """
+    if not x.is_cpu:
+        return function(x, *more)
+    return checkpoint(function, x, *more, use_reentrant=False, preserve_rng_state=False)
 
 
 def gather(tokens: Tensor, groups: Tensor) -> Tensor:
@@ -38,7 +45,8 @@ class Attend(nn.Module):
         query, key, value = (part.reshape(-1, part.shape[-2] * self.heads, width) for part in qkv)
         mask = self.apart.repeat(qkv[0].shape[-2], qkv[1].shape[-2])
         logits = torch.baddbmm(mask, query, key.mT, alpha=width**-0.5)
-        weights = logits.softmax(-1, dtype=mask.dtype)  # short rows are slow in bf16
+        # Short rows in bf16 are slow on a CPU, and fast on a GPU.
+        weights = logits.softmax(-1, dtype=mask.dtype if logits.is_cpu else logits.dtype)
         return (weights @ value).view_as(qkv[0])
 
 
@@ -58,10 +66,10 @@ class Layer(nn.Module):
 
     def forward(self, x: Tensor, groups: Tensor | None = None, keep: int | None = None) -> Tensor:
         """See `Transformer.forward`."""
-        attended = _forgetting(self._attention, x, groups, keep)
+        attended = _recomputed_on_cpu(self._attention, x, groups, keep)
         x = x[..., :keep, :] if groups is None else gather(x, groups[:, :keep])
         x = x.to(attended.dtype) + attended  # so that bf16 stays bf16
-        return x + _forgetting(self.mlp_output, _forgetting(self.hidden, x))
+        return x + _recomputed_on_cpu(self.mlp_output, _recomputed_on_cpu(self.hidden, x))
 
     def _attention(self, x: Tensor, groups: Tensor | None, keep: int | None) -> Tensor:
         normed = self.attention_norm(x)
