@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test lint bench
+.PHONY: demo test examples lint bench
 
 demo: .venv/.product
 	$(BIN)/rpmbench run --solver dio --objective diego --task i-raven-center
@@ -10,6 +10,9 @@ demo: .venv/.product
 
 test: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+examples: .venv/.dev
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 -m examples
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

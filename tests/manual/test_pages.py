@@ -2,21 +2,18 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import click
 import pytest
 
 from rpmbench.cli import main
-
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from tests.manual.pages import PAGES, ROOT, blocks
 
 
 def commands():
     for page in PAGES:
-        for block in re.findall(r"```sh\n(.+?)```", page.read_text("utf-8"), re.S):
-            yield from re.findall(r"(?:^|-m )rpmbench (.+)", block, re.M)
+        for text in (text for language, text in blocks(page) if language == "sh"):
+            yield from re.findall(r"(?:^|-m )rpmbench (.+)", text, re.M)
     for sweep in (ROOT / "examples/sweeps").iterdir():
         yield from re.findall(r"^# +rpmbench (.+)", sweep.read_text("utf-8"), re.M)
 
