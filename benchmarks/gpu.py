@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -116,11 +117,13 @@ class Parts:
 
     def accuracy(self) -> Rows:
         """`standard` with `diego` on `i-raven`: as it is, and then on unlimited puzzles."""
-        run = self._train("dio", "diego", "i-raven", "standard")
-        yield from self._curve("standard", run)
-        steps = round(self._pace(run) * 0.6 * (LIMITS["accuracy"] - run.seconds))
-        endless = {"task.train": "unlimited"}
-        run = self._train("dio", "diego", "i-raven", "standard", max(1, steps), endless)
+        began = time.perf_counter()
+        train = partial(self._train, "dio", "diego", "i-raven", "standard")
+        yield from self._curve("standard", train())
+        endless = {"task.train": "unlimited", "train.batch": 256, "train.micro_batch": 256}
+        pace = self._pace(train(500, {**endless, "task.test": 8}))
+        left = LIMITS["accuracy"] - (time.perf_counter() - began)
+        run = train(max(1, round(0.8 * left * pace)), endless)
         yield from self._curve("unlimited", run)
 
     def _train(
