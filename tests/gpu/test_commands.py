@@ -20,7 +20,7 @@ def test_a_run_is_trained_scored_drawn_and_mapped_on_the_gpu(store, tmp_path):
     assert drawn.controls["symbolic"]["answer"] == 1
     assert -1 <= rpmbench.heatmap(result, **where).within <= 1
     assert run(store, objective="diego+world", steps=2, set=SMALL) == result
-    assert run(store, objective="diego", steps=0, init=result, set=SMALL).init == result.id
+    assert run(store, objective="diego+world", steps=0, init=result, set=SMALL).init == result.id
 
 
 def test_the_neuro_symbolic_solver_is_trained_and_draws_on_the_gpu(store):
