@@ -52,7 +52,8 @@ def _blocks(panel: Panel, room: int, margin: int = 0) -> Iterator[list[list[str]
     widths = [max(map(len, column)) for column in zip(*panel.lines, strict=True)]
     for at, header in enumerate(panel.headers):
         longest_word = max(map(len, header.replace("-", "- ").split()))
-        widths[at] = min(max(widths[at], longest_word + margin), LONGEST_LABEL)
+        header_width = max(longest_word, min(len(header), widths[at]))
+        widths[at] = min(max(widths[at], header_width + margin), LONGEST_LABEL)
 
     def fit(*columns: int) -> bool:
         return sum(widths[at] + 2 for at in (*labels, *columns)) - 2 <= room

@@ -63,7 +63,7 @@ def run_sweep(grids: Sequence[Grid], execution: Execution, dry_run: bool) -> Swe
         else:
             pending.append(replace(run, generate=draws))
             sweep.commands += planner.commands(run, draws)
-    say(f"{len(sweep.results):,} are finished, and {len(pending):,} are to do.")
+    say(f"Already finished: {len(sweep.results):,}. Still to do: {len(pending):,}.")
 
     if pending and not dry_run:
         planner.store.check_writable()

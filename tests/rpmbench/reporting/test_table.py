@@ -119,6 +119,11 @@ def test_seeds_are_averaged_and_a_single_one_has_a_binomial_interval(table):
     assert "70.0 ± 20.0 (3)  95.0 [91.0, 97.3]" in rows.render()
 
 
+def test_a_heading_as_wide_as_its_figures_stays_on_one_line(table):
+    seeds = [{"accuracy": accuracy, "task": "i-raven-center"} for accuracy in (0.5, 0.51)]
+    assert "i-raven-center" in table(*seeds).render()
+
+
 def test_the_mean_over_tasks_is_taken_seed_by_seed(table):
     cells = [("a", 0, 0.2), ("a", 1, 0.4), ("b", 0, 0.6), ("b", 1, 0.6), ("b", 2, 0.0)]
     variants = ({"task": task, "seed": seed, "accuracy": value} for task, seed, value in cells)
