@@ -72,9 +72,12 @@ def misfit(module: nn.Module, weights: Mapping[str, Tensor]) -> str | None:
 def depends_on_batch(model: Model, images: Tensor) -> bool:
     """Whether replacing every second puzzle changes the scores of those that stay."""
     doubled = images[torch.as_tensor(np.arange(len(images)) // 2 * 2, device=images.device)]
+    before = [tensor.clone() for tensor in model.state_dict().values()]
     usual, found = seeded_scores(model, images), seeded_scores(model, doubled)
     if close(found[::2], usual[::2]):
         return False
+    if not all(map(torch.equal, before, model.state_dict().values(), strict=False)):
+        return True  # it learns from what it scores, which would pass for noise below
     return not close(found[::2], usual[::2], NOISE * gap(usual, seeded_scores(model, images)))
 
 

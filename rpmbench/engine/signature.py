@@ -17,7 +17,8 @@ lazy from ..training import ModelWithObjectives, total_loss
 
 Signature = dict[str, Any]  # "streams", and a list of numbers for each part that it has
 
-TOLERANCES = {"initial weights": 1e-3, "first gradient": 1e-2}  # well above any rounding
+# Well above any rounding.
+TOLERANCES = {"initial weights": 1e-3, "first gradient": 1e-2, "running statistics": 1e-2}
 
 
 def signature_of(trainable: ModelWithObjectives, batch: Batch, trains: bool) -> Signature:
@@ -36,6 +37,7 @@ def signature_of(trainable: ModelWithObjectives, batch: Batch, trains: bool) -> 
                     loss.backward()
         gradients = (weight.grad for weight in trainable.parameters())
         signature["first gradient"] = _sketch(grad for grad in gradients if grad is not None)
+        signature["running statistics"] = _sketch(trainable.buffers())
     return signature
 
 

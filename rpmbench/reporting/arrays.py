@@ -53,7 +53,9 @@ def labelled_arrays(store: Store, results: list[Result], puzzles: bool) -> xr.Da
         **{key: [spell(run.settings.get(key, "")) for run in results] for key in varied},
     }
     figures = {name: [getattr(run, name) for run in results] for name in FIGURES}
-    figures |= {name: [run.metrics.get(name, np.nan) for run in results] for name in metrics}
+    for name in metrics:
+        label = f"metric_{name}" if name in {*figures, *coordinates, "rule"} else name
+        figures[label] = [run.metrics.get(name, np.nan) for run in results]
     found = xr.Dataset(
         {name: ("run", values) for name, values in figures.items()},
         {name: ("run", values) for name, values in coordinates.items()},

@@ -28,6 +28,11 @@ UNDECLARED = (
     "batch.rules and batch.objects are None unless the objective {} declares that it learns from "
     'them, with needs = Needs(supervision="rules") or "attributes".'
 )
+# The harness's own names among a split's figures and the curves, which no objective may replace.
+RESERVED = {
+    *("accuracy", "correct", "scores", "answer", "rules", "configuration", "number", "context"),
+    *("puzzle", "option", "slot", "factor", "stage", "step", "seconds", "val_accuracy"),
+}
 
 
 class ModelWithObjectives(nn.Module):
@@ -105,9 +110,11 @@ class ModelWithObjectives(nn.Module):
             reading = Reading(_checked(self.model(batch.panels), batch))
             return self.model.choice_loss(reading, batch.answer, phase)
         seen = self._shared_pass(batch, phase)
+        choice = self.model.choice_loss(seen.reading, batch.answer, phase)
+        if not isinstance(choice, Mapping):
+            raise UserError('A token network\'s choice_loss must return a dict: {"choice": loss}.')
         return self._gathered(
-            self.model.choice_loss(seen.reading, batch.answer, phase),
-            lambda name, part: part.losses(self.network, self._shown_to(name, seen), phase),
+            choice, lambda name, part: part.losses(self.network, self._shown_to(name, seen), phase)
         )
 
     def _gathered(self, first: Terms, ask: Callable[[str, ObjectiveModule], Terms]) -> Terms:
@@ -121,7 +128,7 @@ class ModelWithObjectives(nn.Module):
                     error.add_note(UNDECLARED.format(owner))
                 raise
             for name, term in own.items():
-                while name in terms:
+                while name in terms or name in RESERVED:
                     name = f"{owner}_{name}"
                 terms[name] = term
         return terms

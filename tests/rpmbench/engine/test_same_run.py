@@ -66,6 +66,22 @@ def test_a_change_that_no_hash_sees_stops_the_command(project, store, monkeypatc
     assert Store(store).ids(unfinished=True) == [first.id]
 
 
+def test_a_change_to_batchnorms_momentum_stops_the_command(project, monkeypatch):
+    more = """
+class Net(Net):
+    def __init__(self):
+        super().__init__()
+        self.norm = nn.BatchNorm2d(16, momentum=float(os.environ.get("NET_MOMENTUM", 0.1)))
+
+    def forward(self, panels):
+        return super().forward(self.norm(panels))
+"""
+    assert train(write(project, more=more)) == train(project)
+    monkeypatch.setenv("NET_MOMENTUM", "0.01")
+    with pytest.raises(UserError, match=r"running statistics.*--force"):
+        train(project)
+
+
 def test_a_config_in_a_folder_called_etc_is_part_of_the_id(project):
     codes = set()
     for gain in (1, 2):

@@ -119,6 +119,21 @@ def test_a_solver_that_scores_at_random_is_seeded(project, store, monkeypatch):
     assert failed <= {"overfits one batch"}
 
 
+def test_a_solver_that_adapts_to_what_it_scores_is_marked(project):
+    more = """
+class Net(Net):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(8))
+
+    def forward(self, panels):
+        scores = super().forward(panels) - self.mean
+        self.mean = self.mean + scores.detach().mean(0) / 2
+        return scores
+"""
+    assert train(write(project, more=more)).batch_dependent
+
+
 @pytest.mark.parametrize("returned", ["scores - scores.mean(0)", "scores.cumsum(0)"])
 def test_scores_that_depend_on_the_batch_are_marked_in_every_table(project, store, returned):
     trained = train(write(project, returned))

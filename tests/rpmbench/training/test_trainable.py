@@ -3,12 +3,13 @@
 import pytest
 import torch
 
+import rpmbench
 from rpmbench import Needs, Objective
 from rpmbench.discovery.registry import registry
 from rpmbench.engine.experiment import Experiment
 from rpmbench.nn import ObjectiveModule
 from rpmbench.training import GradientStage
-from tests.rpmbench.commands.test_run import run
+from tests.rpmbench.commands.test_run import run, tree
 from tests.rpmbench.training.test_loop import puzzles
 
 
@@ -57,3 +58,31 @@ def test_terms_and_metrics_of_the_same_name_all_count(peek):
     torch.stack(list(terms.values())).sum().backward()
     assert all(weight.grad.any() for weight in trainable.objectives.parameters())
     assert len(trainable.assess(batch)[1]) == 4
+
+
+def test_an_objectives_metrics_and_curves_never_replace_the_harnesss_own(store, peek, monkeypatch):
+    peek.needs = Needs(supervision="rules")
+    plain = run(store, objective="peek")
+    names = ("accuracy", "correct", "answer", "context", "puzzle", "slot", "n", "rule")
+    monkeypatch.setattr(
+        PeekModule,
+        "metrics",
+        lambda _, seen: dict.fromkeys(names, torch.full([len(seen.tokens)], 7.0)),
+    )
+    monkeypatch.setattr(
+        PeekModule, "after_step", lambda *_: dict.fromkeys(("val_accuracy", "step"), torch.ones(()))
+    )
+    noisy = run(store, objective="peek", force=True)
+    assert (noisy.accuracy, noisy.val_accuracy) == (plain.accuracy, plain.val_accuracy)
+    assert (noisy.metrics["peek_accuracy"], len(noisy.metrics)) == (7, len(names))
+    for group, name in [("test", "answer"), ("curves", "val_accuracy")]:
+        assert tree(store, noisy)[group][name].equals(tree(store, plain)[group][name])
+    loaded = rpmbench.load_results(store).sel(run=noisy.id)
+    assert (loaded["n"], loaded["metric_n"], loaded["metric_rule"]) == (noisy.n, 7, 7)
+
+
+def test_a_token_networks_choice_loss_must_name_its_terms():
+    trainable = Experiment.named("dio", "choice", "raven-ud", "quick", "own").build(0)
+    trainable.model.choice_loss = lambda reading, answer, phase: reading.scores.sum()
+    with pytest.raises(rpmbench.UserError, match="must return a dict"):
+        trainable(puzzles("raven-ud", 80), "base")
