@@ -114,8 +114,8 @@ def data_import(*, task: str, data: PathLike, pixels: int = USUAL_PIXELS) -> Pat
 
     Args:
         task: A task from `rpmbench.list()`.
-        data: A folder, tar or zip. Unlike a run, this looks for a change in every file.
+        data: A folder, tar or zip.
         pixels: The side of the panels that your solver takes.
     """
     check_range("--pixels", pixels, 1, LARGEST_PIXELS)
-    return open_cache(registry().tasks.find(task), data, pixels, thorough=True).folder
+    return open_cache(registry().tasks.find(task), data, pixels).folder

@@ -56,6 +56,7 @@ def open_splits(
     pixels: int,
     splits: Sequence[Split] | None = None,
     objects: bool = False,
+    together: bool = False,
 ) -> Splits:
     """The `splits` of a task, which must all exist. Without `splits`, those that do.
 
@@ -75,7 +76,7 @@ def open_splits(
         return Splits(generated)
 
     _refuse_generator_settings(task, settings)
-    cache = open_cache(task, path, pixels)
+    cache = open_cache(task, path, pixels, together)
     for wanted in [[split] for split in splits] if splits else [list(SPLITS)]:
         _require(task, cache, wanted, path)
     found = {split: cache.puzzles(split, size, settings.seed) for split, size in sizes.items()}

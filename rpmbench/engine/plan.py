@@ -10,7 +10,7 @@ import torch
 
 from ..api.limits import LARGEST_SEED
 from ..api.plugin import SPLITS
-from ..data import Batch, Splits, open_splits
+from ..data import Batch, Splits
 from ..errors import UserError, check_range
 from ..filesystem import PathLike
 from ..hashing import digest, is_ours
@@ -53,7 +53,7 @@ class RunPlan:
         pixels: int,
         store: Store,
         device: torch.device,
-        open_data: Callable[..., Splits] = open_splits,
+        open_data: Callable[..., Splits],
     ) -> None:
         self.request, self.experiment, self.device = request, experiment, device
         # These are read now, as the files may be edited during the run.

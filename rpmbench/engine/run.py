@@ -4,11 +4,13 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
+from functools import partial
 
 import torch
 
 from ..api.plugin import most_supervision
 from ..console import say
+from ..data import open_splits
 from ..discovery.registry import registry
 from ..errors import DivergedError
 from ..filesystem import write_whole
@@ -32,13 +34,15 @@ PRESET_NOTES = {"quick": " (the small model and budget)", "paper": " (meant for 
 
 @keeping_freed_memory()
 @devices.explaining_failures()
+@devices.without_autocast()  # the caller's
 def execute(request: RunRequest, store: Store, device: torch.device, force: bool = False) -> Result:
     """The stored run if it is finished. Otherwise it is trained, from its checkpoint if any."""
     began, precision = time.perf_counter(), devices.precision(request.precision, device)
     with distributed.process_group(device), seeded(device):
         experiment = request.experiment()
         trainable = experiment.build(request.seed, precision)
-        plan = RunPlan(request, experiment, trainable.model.pixels, store, device)
+        open_data = partial(open_splits, together=True)
+        plan = RunPlan(request, experiment, trainable.model.pixels, store, device, open_data)
         if plan.initial:
             plan.initial.load_into(trainable)
         if distributed.world_size() > 1:

@@ -3,15 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-import torch
 from torch import nn
-
-
-@contextmanager
-def without_autocast() -> Iterator[None]:
-    """Within this, fp32 inputs give fp32 results."""
-    with torch.autocast("cuda", enabled=False), torch.autocast("cpu", enabled=False):
-        yield
 
 
 @contextmanager

@@ -62,6 +62,13 @@ def workload(device: torch.device) -> int:
 
 
 @contextmanager
+def without_autocast() -> Iterator[None]:
+    """Within this, fp32 inputs give fp32 results."""
+    with torch.autocast("cuda", enabled=False), torch.autocast("cpu", enabled=False):
+        yield
+
+
+@contextmanager
 def full_precision() -> Iterator[None]:
     """Within this fp32 means fp32, and not TF32 or bf16, whatever the caller has allowed.
 
@@ -87,7 +94,8 @@ def full_precision() -> Iterator[None]:
         allow_tf32 = cudnn.allow_tf32
     set_all("highest", False, exact)
     try:
-        yield
+        with without_autocast():
+            yield
     finally:
         set_all(matmul, allow_tf32, usual)
 

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections import deque
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -14,6 +15,7 @@ from ...console import say
 from ...errors import UserError, listed
 from ...filesystem import PathLike, exists, locked, os_errors, write_whole
 from ...hashing import digest
+from ...runtime import distributed
 from .cache import ABOUT, FORMAT, Cache, row_type
 from .importing import import_files
 from .locate import Search
@@ -34,8 +36,8 @@ def absolute(path: PathLike) -> Path:
     return Path(os.path.normpath(Path(path).expanduser().absolute()))
 
 
-def open_cache(task: Task, data: PathLike, pixels: int, thorough: bool = False) -> Cache:
-    """The cache of a task's files under `data`. `thorough` looks for a change in every file."""
+def open_cache(task: Task, data: PathLike, pixels: int, together: bool = False) -> Cache:
+    """The cache of a task's files. If all ranks call this `together`, one checks the files."""
     given = absolute(data)
     if not data or not exists(given):
         raise UserError(f"--data {os.fspath(data)!r} does not exist.")
@@ -49,7 +51,7 @@ def open_cache(task: Task, data: PathLike, pixels: int, thorough: bool = False) 
     if exists(given / ABOUT):
         cache = _given_cache(given, wanted)
     else:
-        cache = _cache_of_source(task, search, pixels, wanted, thorough)
+        cache = _cache_of_source(task, search, pixels, wanted, together)
     for note in cache.about.get("notes", [UNREVIEWED]):
         say(note)
     confirm(task, cache, given)
@@ -68,14 +70,15 @@ def _given_cache(folder: Path, wanted: dict[str, object]) -> Cache:
 
 
 def _cache_of_source(
-    task: Task, search: Search, pixels: int, wanted: dict[str, object], thorough: bool
+    task: Task, search: Search, pixels: int, wanted: dict[str, object], together: bool
 ) -> Cache:
     source, others = search.sources()
     if others:
         names = listed(os.path.relpath(path, search.given) for path in others)
         say(f"Using {source}, and not {names}.")
     root = absolute(os.environ.get("RPMBENCH_CACHE") or user_cache_path("rpmbench"))
-    content = stamp(source, root / ".stamps", thorough)
+    check = partial(stamp, source, root / ".stamps")
+    content = distributed.on_rank_zero(check) if together else check()
     key = digest(wanted, content, search.named(search.dataset_of(source / "*")))
     folder = root / f"{task.name}-{pixels}px-{key}"
     if _is_reviewed(folder):

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import random
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,41 +12,28 @@ from .sources import CHECKSUMMED_TARS, may_hold_puzzles, reading, walk
 
 NPZ_TAIL = 1024  # bytes, which hold the zip directory, and so a checksum of every array
 TAR_ENDS = 2**20
-# Each file that is checked takes a `stat`, which on a cluster is a call to a server.
-CHECKED_WHOLE, SAMPLED = 200_000, 10_000  # files: any RAVEN dataset, and a sample of a larger one
-UNCHANGED = (
-    "{source} has the same {count:,} names as before, and a sample of {sampled:,} files is "
-    "unchanged. If you have overwritten files in place, run `rpmbench data import` first: it "
-    "checks them all."
-)
+MANY_FILES = 200_000  # each takes a `stat`, which on a cluster is a call to a server
 
 
-def stamp(source: Path, memos: Path, thorough: bool) -> str:
-    """A hash of the content of `source`, remembered in `memos` until it is seen to change.
-
-    That takes every name, every folder's times, and the files' sizes and times. Of a huge folder,
-    only a `thorough` look checks more than a sample of the files.
-    """
+def stamp(source: Path, memos: Path) -> str:
+    """A hash of the content of `source`, remembered in `memos` while no size or time changes."""
     with reading(source):
         files = list(walk(source)) if source.is_dir() else [str(source)]
-        memo = memos / _quick_status(source, files)
-        if not thorough and (known := _recall(memo)):
-            if len(files) > CHECKED_WHOLE:
-                say(UNCHANGED.format(source=source, count=len(files), sampled=SAMPLED))
+        if len(files) > MANY_FILES:
+            say(
+                f"Checking {len(files):,} files for changes. To skip that, give --data the cache "
+                "folder, which `rpmbench data import` prints."
+            )
+        memo = memos / _status(files)
+        if known := _recall(memo):
             return known
         waiting = "Another run is looking at the same files. Waiting for it."
         with locked(memo.with_suffix(".lock"), waiting):
-            content = (not thorough and _recall(memo)) or _content(source, files, memos)
+            content = _recall(memo) or (
+                _folder_content(source, files) if source.is_dir() else _archive_content(source)
+            )
             _remember(memo, content)
         return content
-
-
-def _content(source: Path, files: list[str], memos: Path) -> str:
-    memo = memos / _status(files)
-    if not (content := _recall(memo)):
-        content = _folder_content(source, files) if source.is_dir() else _archive_content(source)
-        _remember(memo, content)
-    return content
 
 
 def _recall(memo: Path) -> str | None:
@@ -60,14 +46,6 @@ def _remember(memo: Path, content: str) -> None:
     with suppress(OSError):  # a read-only cache only makes this slower
         memo.parent.mkdir(parents=True, exist_ok=True)
         write_whole(memo, content.encode())
-
-
-def _quick_status(source: Path, files: list[str]) -> str:
-    names = hashlib.sha256(os.fsencode("\0".join(files))).hexdigest()
-    # A folder's times change when a file in it is replaced by another of the same name.
-    folders = {file.rpartition(os.sep)[0] for file in files} if source.is_dir() else ()
-    sample = files if len(files) <= CHECKED_WHOLE else random.Random(0).sample(files, SAMPLED)
-    return digest(names, _status([*sorted(folders), *sample]))
 
 
 def _status(files: list[str]) -> str:

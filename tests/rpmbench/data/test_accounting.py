@@ -1,4 +1,4 @@
-"""Every puzzle is used or named, a change is seen cheaply, and an import needs no locks."""
+"""Every puzzle is used or named, every change is seen, and an import needs no locks."""
 
 import errno
 import fcntl
@@ -16,7 +16,9 @@ from rpmbench import UserError
 from rpmbench.data import open_splits
 from rpmbench.data.files import importing, stamps
 from rpmbench.data.files.cache import Cache
+from rpmbench.data.files.opening import open_cache
 from rpmbench.discovery.registry import registry
+from rpmbench.runtime import distributed
 
 from .test_files import FILE, TASK, fingerprint, opened, pack, rewrite
 
@@ -100,25 +102,21 @@ def test_a_cache_from_before_is_kept_only_if_it_missed_nothing(folder, missed, c
     assert "Checking" not in capsys.readouterr().err
 
 
-def test_a_large_folder_is_only_sampled_and_the_run_says_so(folder, monkeypatch, capsys):
-    monkeypatch.setattr(stamps, "SAMPLED", 3, raising=False)
-    monkeypatch.setattr(stamps, "CHECKED_WHOLE", 3, raising=False)
-    clean, seen, stat = fingerprint(folder), [], os.stat
-    with monkeypatch.context() as patch:
-        patch.setattr(os, "stat", lambda path, **rest: seen.append(str(path)) or stat(path, **rest))
-        assert fingerprint(folder) == clean
-    assert len([path for path in seen if "RAVEN_" in path]) == 3
-    assert "same 20 names as before, and a sample of 3 files" in capsys.readouterr().err
+def test_one_file_overwritten_in_a_large_folder_is_seen(folder, monkeypatch, capsys):
+    monkeypatch.setattr(stamps, "MANY_FILES", 3)
+    clean = fingerprint(folder)
+    assert "give --data the cache" in capsys.readouterr().err
+    rewrite(next(folder.glob("*/*.npz")), image=np.zeros((16, 160, 160), np.uint8))
+    assert fingerprint(folder) != clean
 
-    first, second, *_ = (file for file in folder.glob("*/*.npz") if str(file) not in seen)
-    blank = np.zeros((16, 160, 160), np.uint8)
-    rewrite(first, image=blank)  # in place, which only `data import` sees
-    imported(folder)
-    assert (changed := fingerprint(folder)) != clean
-    rewrite(replacement := shutil.copy(second, folder.parent), image=blank)
-    shutil.move(replacement, second)
-    os.utime(second.parent, (1e9, 1e9))
-    assert fingerprint(folder) != changed
+
+def test_only_the_first_process_checks_the_files(folder, monkeypatch, cache_folder):
+    cache, content = imported(folder), stamps.stamp(folder, cache_folder / ".stamps")
+    monkeypatch.setattr(distributed, "world_size", lambda: 2)
+    monkeypatch.setattr(distributed, "rank", lambda: 1)
+    monkeypatch.setattr(distributed.dist, "broadcast_object_list", lambda to: to.insert(0, content))
+    monkeypatch.delattr(stamps, "walk")
+    assert open_cache(registry().tasks.find(TASK), folder, 40, together=True).folder == cache
 
 
 @pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS])
