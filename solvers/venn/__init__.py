@@ -1,0 +1,33 @@
+"""A solver that reasons about how sets of values overlap, and never sees the values."""
+
+from rpmbench import Needs, Preset, Recipe, Solver, TaskInfo, hookimpl
+lazy from rpmbench.nn import Model
+
+from .settings import VennSettings
+lazy from .network import VennNetwork
+
+# A task of any other family gets the defaults, which leave nothing out.
+FAMILIES = {
+    "pgm": VennSettings(white=False, groups=1, sizes="table"),
+    "raven": VennSettings(strokes=False),
+}
+
+
+class Venn(Solver):
+    name = "venn"
+    summary = "Sees only how sets of values overlap, so it carries over to new values"
+    features = frozenset({"tokens", "patterns"})
+    presets = ("quick", "standard")
+
+    def preset(self, preset: Preset, task: TaskInfo) -> tuple[VennSettings, Recipe]:
+        steps = 600 if preset == "quick" else 2_400
+        recipe = Recipe(steps=steps, optimiser="muon", lr=1e-2, warmup=30, augment=())
+        return FAMILIES.get(task.family, VennSettings()), recipe
+
+    def build(self, settings: VennSettings, task: TaskInfo, needs: Needs) -> Model:
+        return VennNetwork(settings, task.columns, "patterns" in needs.features)
+
+
+@hookimpl
+def rpmbench_solvers() -> list[Solver]:
+    return [Venn()]
