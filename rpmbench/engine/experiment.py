@@ -53,6 +53,8 @@ class Experiment:
                     "its model a rpmbench.nn.TokenNetwork, with `encoder`, `shape` and `reason` "
                     "(a Solver class must also list them in `features`)."
                 )
+            if reason := self.solver.refuses(objective):
+                raise UserError(f"{self.solver.name} cannot work with {objective.name}: {reason}.")
         info = self.task.info
         labelled = {"answers": True, "rules": info.rules, "attributes": info.objects}
         for part in (self.solver, *self.stack):

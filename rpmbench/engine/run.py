@@ -89,7 +89,8 @@ def _train(
     task, recipe, folder = experiment.task, experiment.recipe, store.workspace(id).folder
     stages = experiment.solver.stages(trainable, recipe)
     budgets = [(stage.steps, stage.puzzles) for stage in stages]
-    sampler = StageSamplers(budgets, splits["train"], task.info, recipe, plan.request.seed, device)
+    seed, encode = plan.request.seed, trainable.encoder_ahead
+    sampler = StageSamplers(budgets, splits["train"], task.info, recipe, seed, device, encode)
     subset = validation_subset(splits["val"], device)
 
     def trained_on() -> torch.Tensor:

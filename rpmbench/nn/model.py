@@ -51,6 +51,7 @@ class Explanation:
 
     text: str
     ninth: Tensor  # [H, W]: the panel that it expects
+    panels: Tensor | None = None  # [16, H, W]: the puzzle as it sees it. Both may end in 3 colours.
 
     def __str__(self) -> str:
         return self.text
@@ -84,6 +85,8 @@ class TokenNetwork(Model):
     shape: TokenShape
     encoder: nn.Module  # panels [P, pixels, pixels] to tokens [P, N, d]; the rest is the reasoner
     noise: float = 0.0  # its deviation, on the tokens in training
+    # Whether its encoder has no weights and works on the CPU, and so can run ahead of training.
+    encodes_ahead: bool = False
 
     def encode(self, panels: Tensor) -> tuple[Tensor, Tensor | None]:
         """Each panel alone to tokens `[..., N, d]`, and their spare halves if they are 2d wide."""

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Mapping
+from dataclasses import replace
 from textwrap import wrap
 from typing import NamedTuple
 
@@ -74,6 +75,8 @@ def draw_puzzle(batch: Batch, chosen: int | None = None) -> Image.Image:
 
 def draw_explanation(batch: Batch, explanation: Explanation) -> Image.Image:
     """The puzzle with the expected panel in its ninth place, and the words beneath it."""
+    if explanation.panels is not None:
+        batch = replace(batch, images=(explanation.panels[None] * 255).round().byte())
     puzzle, corner = draw_puzzle(batch), GAP + 2 * PITCH
     ninth, text = (explanation.ninth * 255).round().byte().numpy(), explanation.text
     puzzle.paste(Image.fromarray(ninth).resize((SIDE, SIDE)), (corner, corner))

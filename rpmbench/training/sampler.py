@@ -20,22 +20,32 @@ RESIDENT_BYTES = {"cpu": 2 * 2**30, "cuda": 8 * 2**30}
 RESIDENT_SHARE = 0.2  # and no more than this share of a GPU's free memory
 FETCHED_AHEAD = 4  # stretches of steps, while a GPU works. PGM's symbols come in bursts of four.
 
+type Encode = Callable[[Batch], Tensor]  # gives `Batch.tokens`, on the CPU
+
 
 class BatchSampler:
     def __init__(
-        self, puzzles: Puzzles, task: TaskInfo, recipe: Recipe, seed: int, device: torch.device
+        self,
+        puzzles: Puzzles,
+        task: TaskInfo,
+        recipe: Recipe,
+        seed: int,
+        device: torch.device,
+        encode: Encode | None = None,
     ) -> None:
         self._puzzles = puzzles
         self._recipe = recipe
         self.seed = seed
         self.device = device
-        self._augment = Augmenter(recipe.augment, task, device)
+        self._encode = encode
+        self._drawn_on = drawn_on = torch.device("cpu") if encode else device
+        self._augment = Augmenter(recipe.augment, task, drawn_on)
         self._shuffled = lru_cache(maxsize=2)(self._shuffle)
 
         total = recipe.steps * recipe.batch
-        self._keys = torch.zeros(min(total, len(puzzles)), dtype=torch.int64, device=device)
+        self._keys = torch.zeros(min(total, len(puzzles)), dtype=torch.int64, device=drawn_on)
         puzzle_bytes = 16 * puzzles.pixels**2
-        self._stays = total > len(puzzles) and len(puzzles) * puzzle_bytes <= _room(device)
+        self._stays = total > len(puzzles) and len(puzzles) * puzzle_bytes <= _room(drawn_on)
         self._resident: Batch | None = None
         # A GPU pays for each call and not for each puzzle, so it prepares many steps at once.
         self._stretch = max(1, workload(device) // (recipe.batch * puzzle_bytes))
@@ -66,7 +76,7 @@ class BatchSampler:
             remaining[at : at + self._stretch] for at in range(0, len(remaining), self._stretch)
         )
         if self._stays and self._resident is None:
-            self._resident = self._puzzles.take(np.arange(len(self._puzzles)), self.device)
+            self._resident = self._puzzles.take(np.arange(len(self._puzzles)), self._drawn_on)
         with ThreadPoolExecutor(1) as helper:
             # On a CPU a helper would only take a core from training.
             ahead = (
@@ -87,12 +97,16 @@ class BatchSampler:
         coins = np.concatenate([rng.random((size, len(CHANGES), 16)) < 0.5 for rng in tosses])
 
         def finish() -> Batch:
-            batch = fetched(self.device)
+            batch = fetched(self._drawn_on)
             if fresh := len(self._keys[first:last]):
                 self._keys[first:last] = batch[:fresh].context_keys()
-            return self._augment(batch, torch.as_tensor(coins, device=self.device))
+            return self._augment(batch, torch.as_tensor(coins, device=self._drawn_on))
 
-        return finish
+        if self._encode is None:
+            return finish
+        batch = finish()
+        tokens = torch.cat([self._encode(part) for part in batch.split(size)])
+        return partial(replace(batch, tokens=tokens).map, lambda tensor: tensor.to(self.device))
 
     def _order(self, positions: Index) -> Index:
         """Which puzzle comes at each position in the run."""
@@ -130,9 +144,10 @@ class StageSamplers:
         recipe: Recipe,
         seed: int,
         device: torch.device,
+        encode: Encode | None = None,
     ) -> None:
         def sampler(source: Puzzles, steps: int) -> BatchSampler:
-            return BatchSampler(source, task, replace(recipe, steps=steps), seed, device)
+            return BatchSampler(source, task, replace(recipe, steps=steps), seed, device, encode)
 
         self.seed, self.device = seed, device
         self._samplers = [sampler(puzzles, sum(steps for steps, limit in stages if limit is None))]

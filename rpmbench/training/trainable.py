@@ -23,6 +23,7 @@ from ..nn import (
 )
 from ..runtime.devices import Precision
 from .gradient import GradientStage
+from .sampler import Encode
 
 UNDECLARED = (
     "batch.rules and batch.objects are None unless the objective {} declares that it learns from "
@@ -63,6 +64,14 @@ class ModelWithObjectives(nn.Module):
     def network(self) -> TokenNetwork:
         """The model, which is a token network if there is any objective."""
         return cast(TokenNetwork, self.model)
+
+    @property
+    def encoder_ahead(self) -> Encode | None:
+        """What the sampler is to make of the images, if the model leaves that to it."""
+        model = self.model
+        if isinstance(model, TokenNetwork) and model.encodes_ahead:
+            return lambda batch: model.encode(batch[:].panels)[0]  # a view: the floats are not kept
+        return None
 
     def forward(self, batch: Batch, phase: Phase) -> Terms:
         """The terms of the loss."""
@@ -139,7 +148,9 @@ class ModelWithObjectives(nn.Module):
 
     def _shared_pass(self, batch: Batch, phase: Phase | None) -> Pass:
         network = self.network
-        tokens, spare = network.encode(batch.panels)
+        tokens, spare = (
+            network.encode(batch.panels) if batch.tokens is None else (batch.tokens, None)
+        )
         offers = [part.invent(tokens[:, :8], phase) for part in self.stack] if phase else []
         invented = [options.to(tokens.dtype) for options in offers if options is not None]
         shown = network.disturb(torch.cat([tokens, *invented], dim=1) if invented else tokens)

@@ -1,9 +1,9 @@
 """A solver that reasons about how sets of values overlap, and never sees the values."""
 
-from rpmbench import Needs, Preset, Recipe, Solver, TaskInfo, hookimpl
+from rpmbench import Needs, Objective, Preset, Recipe, Solver, TaskInfo, hookimpl
 lazy from rpmbench.nn import Model
 
-from .settings import VennSettings
+from .settings import PIXELS, VennSettings
 lazy from .network import VennNetwork
 
 # A task of any other family gets the defaults, which leave nothing out.
@@ -23,6 +23,14 @@ class Venn(Solver):
         steps = 600 if preset == "quick" else 2_400
         recipe = Recipe(steps=steps, optimiser="muon", lr=1e-2, warmup=30, augment=())
         return FAMILIES.get(task.family, VennSettings()), recipe
+
+    def refuses(self, objective: Objective) -> str | None:
+        if "patterns" in objective.needs.features:
+            return None
+        return "its tokens are fixed measurements, which nothing can train, invent or add noise to"
+
+    def panel_size(self, settings: VennSettings) -> int:
+        return PIXELS
 
     def build(self, settings: VennSettings, task: TaskInfo, needs: Needs) -> Model:
         return VennNetwork(settings, task.columns, "patterns" in needs.features)

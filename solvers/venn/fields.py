@@ -13,8 +13,8 @@ from rpmbench.nn import Terms
 from .borders import WHITE
 from .layers import mlp
 from .palette import VALUES, match
-from .scene import CELLS, PIXELS, WAVES, Scene
-from .settings import VennSettings
+from .scene import CELLS, WAVES, Scene
+from .settings import PIXELS, VennSettings
 from .sizes import SIZES, misalignment, sized
 
 FORM = 8  # numbers in a form. Every other value is padded to as many.
@@ -76,7 +76,7 @@ class Forms(nn.Module):
 
     def forward(self, scene: Scene) -> tuple[Tensor, Tensor]:
         waves = scene.relative(scene.waves)
-        small = X.rin * (6 / (scene.radius[..., None] + 2) - .5)
+        small = 6 / (scene.radius[..., None] + 2) - 0.5  # and so ragged
         features = self.features(torch.cat([2 * waves, scene.traits, small], dim=-1))
         form = self.project(torch.cat([waves, scene.relative(scene.heights)], dim=-1))
         return form + self.refine(features), self.rank(features)[..., 0]
@@ -91,15 +91,17 @@ class FigureFields(nn.Module):
         self.groups, self.forms = Groups(settings.groups), Forms(settings.hidden)
         self.sizes = SIZES[settings.sizes]()
         self.powers = nn.Parameter(torch.zeros(2))  # sizes may step evenly in length, or in area
+        self.reading_order = nn.Parameter(torch.zeros(2))  # the direction in which places rise
         self.sharpness = Scales(1 / 12, 10, 1, 1 / 16)
-        self.units = Scales(1 / 25, 6, 1, 1)
+        self.units = Scales(1 / 25, 6, 1, 1 / 40, 1)
 
     def forward(self, scene: Scene) -> tuple[Fields, Terms]:
         members, (form, rank) = self.groups(scene), self.forms(scene)
         stretch, margin = self.sizes(scene)
         size = sized(scene, stretch, margin)
         powers = 1 + 2 * self.powers
-        size_value, size_amount = (((size[..., None] / TYPICAL) ** powers - 1) / powers).unbind(-1)
+        warped = torch.expm1(powers * (size[..., None] / TYPICAL).log()) / powers
+        size_value, size_amount = warped.unbind(-1)
 
         grey, place = scene.grey - WHITE / 2, scene.centre - PIXELS / 2
         values = [grey[..., None], size_value[..., None], form, place]
@@ -109,8 +111,10 @@ class FigureFields(nn.Module):
         sets = (matches[:, None] * rearrange(members, "b p n g -> b g 1 p n 1")).amax(-2)
 
         number = members.sum(2).mT[:, :, None]
-        numbers = (1 - (number[..., None] - torch.arange(VALUES + 1, device=number.device)).abs())
-        ordered = torch.stack([WHITE - scene.grey, size_amount, rank], dim=-1)
+        numbers = 1 - (number[..., None] - torch.arange(VALUES + 1, device=number.device)).abs()
+        ordered = torch.stack(
+            [WHITE - scene.grey, size_amount, rank, place @ self.reading_order], dim=-1
+        )
         means = einsum(ordered, members, "b p n a, b p n g -> b g a p") / (number + 1e-3)
         amounts = torch.cat([means, number], dim=2) * self.units()[:, None]
 
@@ -118,7 +122,7 @@ class FigureFields(nn.Module):
         fields = Fields(
             torch.cat([sets, numbers.relu()], dim=2).flatten(1, 2),
             repeat(counts, "b a v -> b (g a) v", g=members.shape[-1]),
-            torch.cat([amounts[:, :, :3], 0 * number, amounts[:, :, 3:]], dim=2).flatten(1, 2),
+            amounts.flatten(1, 2),
         )
         if not (self.training and self.alignment):
             return fields, {}
@@ -126,33 +130,35 @@ class FigureFields(nn.Module):
 
 
 class StrokeFields(nn.Module):
+    """Strokes cross and hide each other, so their patterns are learned by redrawing them."""
+
     ATTRIBUTES = ("grey", "pattern")
+    SPARSITY = 1 / 30
 
     def __init__(self, settings: VennSettings) -> None:
         super().__init__()
         self.reconstruction = settings.reconstruction
         self.scales = Scales(1 / 12, 1 / 25)
         self.detect = nn.Linear(CELLS**2, VALUES + 1)
-        self.redraw = nn.Linear(VALUES + 1, CELLS**2)
+        self.templates = nn.Linear(VALUES + 1, CELLS**2, bias=False)
 
     def forward(self, scene: Scene) -> tuple[Fields, Terms]:
         (sharpness, unit), present = self.scales(), scene.stroked
         matches, counts = match(sharpness * (scene.stroke_grey[..., None] - WHITE / 2), present)
         greys = (matches * present[..., None]).amax(-2)
         darkness = unit * ((WHITE - scene.stroke_grey) * present).sum(-1) / (present.sum(-1) + 1e-3)
-        patterns = (X.pg * self.detect(scene.ink) + X.pb).sigmoid()
+        patterns, losses = (0.3 * self.detect(scene.ink)).sigmoid(), {}
+        if self.training and self.reconstruction:
+            error = self._error(patterns[:, :8], scene.ink[:, :8]) + self.SPARSITY * patterns.mean()
+            patterns, losses = patterns.detach(), {"reconstruction": self.reconstruction * error}
         fields = Fields(
             torch.stack([greys, patterns], dim=1),
             torch.stack([counts, torch.ones_like(counts)], dim=1),
             torch.stack([darkness, torch.zeros_like(darkness)], dim=1),
         )
-        if not (self.training and self.reconstruction):
-            return fields, {}
-        redrawn = X.dg * self.redraw(patterns[:, :8]) - 3  # most cells are blank
-        if X.noisy:
-            redrawn = (patterns[:, :8] @ F.softplus(X.dg * self.redraw.weight.T + X.db)) + 1e-3
-            error = -(scene.ink[:, :8] * (-torch.expm1(-redrawn)).log() - (1 - scene.ink[:, :8]) * redrawn).mean()
-        else: error = F.binary_cross_entropy_with_logits(redrawn, scene.ink[:, :8])
-        return fields, {"reconstruction": self.reconstruction * error + X.sparse * patterns.mean()}
-from types import SimpleNamespace
-X=SimpleNamespace(rin=0,pg=1,pb=0,dg=4,db=-3,noisy=0,sparse=0)
+        return fields, losses
+
+    def _error(self, patterns: Tensor, ink: Tensor) -> Tensor:
+        """Cross-entropy, where a cell stays blank only if no pattern inks it (a noisy OR)."""
+        rate = patterns @ F.softplus(12 * self.templates.weight.T - 3) + 1e-3
+        return ((1 - ink) * rate - ink * (-torch.expm1(-rate)).log()).mean()

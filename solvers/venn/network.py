@@ -1,21 +1,24 @@
 """venn: regions, fields, and one reasoner for them all. Shapes are named as in `rpmbench.nn`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 import torch
 from einops import rearrange
 from torch import Tensor, nn
 
 from rpmbench import Phase
-from rpmbench.nn import Reading, Terms, TokenNetwork, TokenShape, without_autocast
+from rpmbench.nn import Explanation, Reading, Terms, TokenNetwork, TokenShape, without_autocast
 
-from .borders import WHITE
+from .borders import WHITE, Pixels
+from .explanation import explain
 from .fields import Fields, FigureFields, StrokeFields
 from .reasoner import Reasoner
 from .regions import survey
-from .scene import PIXELS, WIDTH, Scene
-from .settings import VennSettings
+from .scene import WIDTH, Scene
+from .settings import PIXELS, VennSettings
 
 SURVEYED_AT_ONCE = 64  # panels, which stay in the CPU's cache
 PATTERN = 64
@@ -26,6 +29,11 @@ class VennReading(Reading):
     own_losses: Terms = field(default_factory=dict)  # which need no answer
 
 
+def _greys(panels: Tensor) -> Pixels:
+    sheet = cv2.convertScaleAbs(panels.flatten(0, 1).numpy(), alpha=WHITE)
+    return np.asarray(sheet, np.uint8).reshape(panels.shape)
+
+
 class Surveyor(nn.Module):
     """The encoder, which has no weights. A panel's one token holds all its measurements."""
 
@@ -34,13 +42,18 @@ class Surveyor(nn.Module):
         self.settings = settings
 
     def forward(self, panels: Tensor) -> Tensor:
-        parts = (part.mul(WHITE).add_(0.5).byte().cpu() for part in panels.split(SURVEYED_AT_ONCE))
-        rows = np.concatenate([survey(part.numpy(), self.settings) for part in parts])
+        parts = panels.detach().cpu().split(SURVEYED_AT_ONCE)
+        with ThreadPoolExecutor(torch.get_num_threads()) as threads:
+            rows = np.concatenate(
+                [*threads.map(lambda part: survey(_greys(part), self.settings), parts)]
+            )
         return torch.as_tensor(rows[:, None], device=panels.device)
 
 
 class VennNetwork(TokenNetwork):
     pixels = PIXELS
+    static = True
+    encodes_ahead = True
 
     def __init__(self, settings: VennSettings, columns: bool, patterns: bool = False) -> None:
         super().__init__()
@@ -73,3 +86,10 @@ class VennNetwork(TokenNetwork):
     def choice_loss(self, reading: Reading, answer: Tensor, phase: Phase) -> Terms:
         assert isinstance(reading, VennReading)
         return super().choice_loss(reading, answer, phase) | reading.own_losses
+
+    @torch.no_grad()
+    def explain(self, panels: Tensor) -> Explanation:
+        scene = Scene.of(self.encoder(panels)[None, :, 0])
+        members, fields = self.figures.groups(scene)[0], self.perceive(scene)[0]
+        votes = self.reasoner(fields)[0][0]
+        return explain(_greys(panels.cpu()), self.settings, members, fields, votes)

@@ -16,7 +16,6 @@ def survey(panels: Pixels, settings: VennSettings) -> Floats:
     count, side = len(panels), panels.shape[-1]
     figures, strokes = find_regions(panels, settings)
     measured = _measure(figures, settings.subpixel)
-    order = np.lexsort((-figures.length, figures.panel))
 
     panel, grey = np.divmod(np.unique(strokes.panel * 256 + strokes.grey), 256)
     x, y = strokes.points()
@@ -24,7 +23,7 @@ def survey(panels: Pixels, settings: VennSettings) -> Floats:
     ink[y * CELLS // side, x * CELLS // side] = 1
 
     tables = (
-        _by_panel(measured[order], figures.panel[order], count),
+        _by_panel(measured, figures.panel, count),
         _by_panel(grey[:, None], panel, count),
         ink,
     )
@@ -32,7 +31,7 @@ def survey(panels: Pixels, settings: VennSettings) -> Floats:
 
 
 def find_regions(panels: Pixels, settings: VennSettings) -> tuple[Borders, Borders]:
-    """The figures, and the strokes."""
+    """The figures, by panel and then from the largest down, and the strokes."""
     borders = Borders.trace(panels, settings.white)
     if not settings.strokes:  # thick outlines crumble into black specks, which only cost time
         borders = borders[(borders.length >= SPECK) | (borders.grey > 0)]
@@ -40,7 +39,13 @@ def find_regions(panels: Pixels, settings: VennSettings) -> tuple[Borders, Borde
     if settings.strokes:  # darker strokes can hem in a speck of a lighter one
         figure &= borders.length >= SPECK
     stroke = ~figure & (borders.grey < WHITE) & (borders.length > 1) & settings.strokes
-    return borders[figure], borders[stroke]
+    figures = borders[figure]
+    return figures[np.lexsort((-figures.length, figures.panel))], borders[stroke]
+
+
+def places(panel: Integers) -> NDArray[np.intp]:
+    """Each row's place among those of its panel, where the panels come in order."""
+    return np.arange(len(panel)) - panel.searchsorted(panel)
 
 
 def _are_figures(borders: Borders) -> NDArray[np.bool_]:
@@ -93,8 +98,8 @@ def _waves(spokes: NDArray[np.complex64]) -> NDArray[np.complex64]:
 
 
 def _by_panel(rows: Floats, panel: Integers, count: int) -> Floats:
-    """The first `MOST` rows of each panel, after a 1 that marks them. `panel` is sorted."""
-    place = np.arange(len(panel)) - panel.searchsorted(panel)
+    """The first `MOST` rows of each panel, after a 1 that marks them."""
+    place = places(panel)
     kept = place < MOST
     table = np.zeros((count, MOST, 1 + rows.shape[1]), np.float32)
     table[panel[kept], place[kept]] = np.insert(rows[kept], 0, 1, axis=1)

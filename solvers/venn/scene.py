@@ -7,7 +7,6 @@ from typing import Self
 import torch
 from torch import Tensor
 
-PIXELS = 160
 MOST = 10  # figures in a panel, and greys among its strokes
 WAVES = 9  # harmonics of a figure's border, from the second up
 CELLS = 32  # along each side of the map of strokes

@@ -7,6 +7,8 @@ from annotated_types import Interval
 
 from rpmbench import Amount, Width
 
+PIXELS = 160  # smaller panels lose their outlines
+
 
 @dataclass(frozen=True)
 class VennSettings:

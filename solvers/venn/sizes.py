@@ -22,7 +22,9 @@ class SizeTable(nn.Module):
         height, wave = scene.heights.max(-1)
         spiky = (height * (wave + 2) ** 2 > self.SPIKY).long()
         symmetry = (wave + 1) * (height > self.ROUND)
-        return self.stretch[2 * symmetry + spiky] / 2, 2 * self.margin[2 * (scene.grey == 0) + spiky]
+        return self.stretch[2 * symmetry + spiky] / 2, 2 * self.margin[
+            2 * (scene.grey == 0) + spiky
+        ]
 
 
 class SizeNetwork(nn.Module):
@@ -35,10 +37,10 @@ class SizeNetwork(nn.Module):
         self.correct = mlp(WAVES + 2, 32, 2, silent=True)
 
     def forward(self, scene: Scene) -> tuple[Tensor, Tensor]:
-        traits = scene.traits
+        form, black = scene.traits.split(WAVES + 1, dim=-1)
         if self.training:
-            traits = traits + self.NOISE * torch.randn_like(traits) * (torch.arange(WAVES+2)<=WAVES)
-        stretch, margin = self.correct(traits).unbind(-1)
+            form = form + self.NOISE * torch.randn_like(form)
+        stretch, margin = self.correct(torch.cat([form, black], dim=-1)).unbind(-1)
         return stretch / 5, margin
 
 
