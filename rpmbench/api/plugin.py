@@ -221,10 +221,6 @@ class Solver(Plugin, ABC):
     def build(self, settings: Any, task: TaskInfo, needs: Needs) -> Model:
         """An untrained model with these `solver.*` settings, which meets the objectives' needs."""
 
-    def refuses(self, objective: Objective) -> str | None:
-        """Why it cannot work with an objective whose needs it meets, if that is so."""
-        return None
-
     def panel_size(self, settings: Any) -> int | None:
         """Its model's `pixels`, if that is known without building the model."""
         return None

@@ -24,7 +24,7 @@ class Batch:
     # [B, 16, slots, attributes], in training only, and only for a solver that learns from them
     objects: Tensor | None = None
     turned: Tensor | None = None  # bool [B, 16]: the panels that augmentation mirrored or turned
-    tokens: Tensor | None = None  # [B, 16, N, d], in training, from a solver that `encodes_ahead`
+    tokens: Tensor | None = None  # [B, 16, N, d], in training, from a `FixedEncoder`
 
     @cached_property
     def panels(self) -> Tensor:

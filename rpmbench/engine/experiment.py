@@ -53,8 +53,15 @@ class Experiment:
                     "its model a rpmbench.nn.TokenNetwork, with `encoder`, `shape` and `reason` "
                     "(a Solver class must also list them in `features`)."
                 )
-            if reason := self.solver.refuses(objective):
-                raise UserError(f"{self.solver.name} cannot work with {objective.name}: {reason}.")
+            if (
+                "fixed tokens" in self.solver.features
+                and "patterns" not in objective.needs.features
+            ):
+                raise UserError(
+                    f"The objective {objective.name} works on tokens alone, but those of "
+                    f"{self.solver.name} are fixed measurements, which it could neither train nor "
+                    "imitate. Use --objective choice, or one that reads patterns, such as diego."
+                )
         info = self.task.info
         labelled = {"answers": True, "rules": info.rules, "attributes": info.objects}
         for part in (self.solver, *self.stack):

@@ -4,6 +4,7 @@ from ..runtime.devices import without_autocast
 from ..runtime.distributed import share_first, share_mean
 from .attention import Attend, Transformer, gather
 from .constants import constant
+from .fixed import FixedEncoder
 from .greys import grey_histogram
 from .model import Artist, Explanation, Model, Reading, Terms, TokenNetwork, TokenShape
 from .modes import frozen_statistics
@@ -14,6 +15,7 @@ __all__ = [
     "Artist",
     "Attend",
     "Explanation",
+    "FixedEncoder",
     "Model",
     "ObjectiveModule",
     "Pass",

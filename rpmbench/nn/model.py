@@ -85,8 +85,6 @@ class TokenNetwork(Model):
     shape: TokenShape
     encoder: nn.Module  # panels [P, pixels, pixels] to tokens [P, N, d]; the rest is the reasoner
     noise: float = 0.0  # its deviation, on the tokens in training
-    # Whether its encoder has no weights and works on the CPU, and so can run ahead of training.
-    encodes_ahead: bool = False
 
     def encode(self, panels: Tensor) -> tuple[Tensor, Tensor | None]:
         """Each panel alone to tokens `[..., N, d]`, and their spare halves if they are 2d wide."""

@@ -20,7 +20,7 @@ RESIDENT_BYTES = {"cpu": 2 * 2**30, "cuda": 8 * 2**30}
 RESIDENT_SHARE = 0.2  # and no more than this share of a GPU's free memory
 FETCHED_AHEAD = 4  # stretches of steps, while a GPU works. PGM's symbols come in bursts of four.
 
-type Encode = Callable[[Batch], Tensor]  # gives `Batch.tokens`, on the CPU
+type Encode = Callable[[Tensor], Tensor]  # from a batch's images to its tokens, on the CPU
 
 
 class BatchSampler:
@@ -105,8 +105,8 @@ class BatchSampler:
         if self._encode is None:
             return finish
         batch = finish()
-        tokens = torch.cat([self._encode(part) for part in batch.split(size)])
-        return partial(replace(batch, tokens=tokens).map, lambda tensor: tensor.to(self.device))
+        encoded = replace(batch, tokens=self._encode(batch.images))
+        return partial(encoded.map, lambda tensor: tensor.to(self.device))
 
     def _order(self, positions: Index) -> Index:
         """Which puzzle comes at each position in the run."""

@@ -13,6 +13,7 @@ from ..data import Batch
 from ..errors import UserError
 from ..nn import (
     Artist,
+    FixedEncoder,
     Model,
     ObjectiveModule,
     Pass,
@@ -68,10 +69,8 @@ class ModelWithObjectives(nn.Module):
     @property
     def encoder_ahead(self) -> Encode | None:
         """What the sampler is to make of the images, if the model leaves that to it."""
-        model = self.model
-        if isinstance(model, TokenNetwork) and model.encodes_ahead:
-            return lambda batch: model.encode(batch[:].panels)[0]  # a view: the floats are not kept
-        return None
+        encoder = getattr(self.model, "encoder", None)
+        return encoder.read if isinstance(encoder, FixedEncoder) else None
 
     def forward(self, batch: Batch, phase: Phase) -> Terms:
         """The terms of the loss."""

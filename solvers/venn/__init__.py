@@ -1,6 +1,6 @@
 """A solver that reasons about how sets of values overlap, and never sees the values."""
 
-from rpmbench import Needs, Objective, Preset, Recipe, Solver, TaskInfo, hookimpl
+from rpmbench import Needs, Preset, Recipe, Solver, TaskInfo, hookimpl
 lazy from rpmbench.nn import Model
 
 from .settings import PIXELS, VennSettings
@@ -16,18 +16,13 @@ FAMILIES = {
 class Venn(Solver):
     name = "venn"
     summary = "Sees only how sets of values overlap, so it carries over to new values"
-    features = frozenset({"tokens", "patterns"})
+    features = frozenset({"tokens", "fixed tokens", "patterns"})
     presets = ("quick", "standard")
 
     def preset(self, preset: Preset, task: TaskInfo) -> tuple[VennSettings, Recipe]:
         steps = 600 if preset == "quick" else 2_400
         recipe = Recipe(steps=steps, optimiser="muon", lr=1e-2, warmup=30, augment=())
         return FAMILIES.get(task.family, VennSettings()), recipe
-
-    def refuses(self, objective: Objective) -> str | None:
-        if "patterns" in objective.needs.features:
-            return None
-        return "its tokens are fixed measurements, which nothing can train, invent or add noise to"
 
     def panel_size(self, settings: VennSettings) -> int:
         return PIXELS

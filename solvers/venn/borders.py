@@ -39,7 +39,7 @@ class Borders:
     def trace(cls, panels: Pixels, white: bool) -> Self:
         side = panels.shape[-1]
         sheet = panels.reshape(-1, side)
-        flat = cv2.morphologyEx(sheet, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) == 0
+        flat = _flat(sheet)
         if not white:
             flat &= sheet < WHITE
         flat[::side] = flat[:, 0] = False  # no block begins outside its panel
@@ -77,6 +77,14 @@ class Borders:
         across, down = np.sign(right) * level, np.sign(down) * ~level
         steps = np.arange(1, 4, dtype=np.int32)[:, None, None] * (down * side + across)
         return Edge(x, y, across, down, self.sheet.take(y * side + x + steps, mode="clip"))
+
+
+def _flat(sheet: Pixels) -> NDArray[np.bool_]:
+    """Whether the 2×2 block that ends at each pixel has one grey."""
+    pixels, side = sheet.ravel(), sheet.shape[1]
+    level, flat = pixels[1:] == pixels[:-1], np.zeros(sheet.size, np.bool_)
+    flat[side + 1 :] = level[side:] & level[:-side] & (pixels[side + 1 :] == pixels[1:-side])
+    return flat.reshape(sheet.shape)
 
 
 def enclosed(x: Floats | Integers, y: Floats | Integers) -> Floats:

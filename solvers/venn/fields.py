@@ -19,6 +19,9 @@ from .sizes import SIZES, misalignment, sized
 
 FORM = 8  # numbers in a form. Every other value is padded to as many.
 TYPICAL = 12  # a radius, in pixels
+# Greys and places run from 0 to 1. Until the scales have learned better, so many steps are told
+# apart in that range, and an amount has half as many.
+STEPS = 16
 
 
 @dataclass(frozen=True)
@@ -92,8 +95,8 @@ class FigureFields(nn.Module):
         self.sizes = SIZES[settings.sizes]()
         self.powers = nn.Parameter(torch.zeros(2))  # sizes may step evenly in length, or in area
         self.reading_order = nn.Parameter(torch.zeros(2))  # the direction in which places rise
-        self.sharpness = Scales(1 / 12, 10, 1, 1 / 16)
-        self.units = Scales(1 / 25, 6, 1, 1 / 40, 1)
+        self.sharpness = Scales(STEPS, STEPS / 2, 1, STEPS)
+        self.units = Scales(STEPS / 2, STEPS / 2, 1, STEPS / 2, 1)
 
     def forward(self, scene: Scene) -> tuple[Fields, Terms]:
         members, (form, rank) = self.groups(scene), self.forms(scene)
@@ -103,8 +106,8 @@ class FigureFields(nn.Module):
         warped = torch.expm1(powers * (size[..., None] / TYPICAL).log()) / powers
         size_value, size_amount = warped.unbind(-1)
 
-        grey, place = scene.grey - WHITE / 2, scene.centre - PIXELS / 2
-        values = [grey[..., None], size_value[..., None], form, place]
+        dark, place = 1 - scene.grey / WHITE, scene.centre / PIXELS - 0.5
+        values = [dark[..., None] - 0.5, size_value[..., None], form, place]
         padded = torch.stack([F.pad(value, (0, FORM - value.shape[-1])) for value in values], 1)
         sharpened = padded * self.sharpness()[:, None, None, None]
         matches, counts = match(sharpened, scene.present[:, None].expand(sharpened.shape[:-1]))
@@ -112,9 +115,7 @@ class FigureFields(nn.Module):
 
         number = members.sum(2).mT[:, :, None]
         numbers = 1 - (number[..., None] - torch.arange(VALUES + 1, device=number.device)).abs()
-        ordered = torch.stack(
-            [WHITE - scene.grey, size_amount, rank, place @ self.reading_order], dim=-1
-        )
+        ordered = torch.stack([dark, size_amount, rank, place @ self.reading_order], dim=-1)
         means = einsum(ordered, members, "b p n a, b p n g -> b g a p") / (number + 1e-3)
         amounts = torch.cat([means, number], dim=2) * self.units()[:, None]
 
@@ -138,15 +139,16 @@ class StrokeFields(nn.Module):
     def __init__(self, settings: VennSettings) -> None:
         super().__init__()
         self.reconstruction = settings.reconstruction
-        self.scales = Scales(1 / 12, 1 / 25)
+        self.scales = Scales(STEPS, STEPS / 2)
         self.detect = nn.Linear(CELLS**2, VALUES + 1)
         self.templates = nn.Linear(VALUES + 1, CELLS**2, bias=False)
 
     def forward(self, scene: Scene) -> tuple[Fields, Terms]:
         (sharpness, unit), present = self.scales(), scene.stroked
-        matches, counts = match(sharpness * (scene.stroke_grey[..., None] - WHITE / 2), present)
+        dark = 1 - scene.stroke_grey / WHITE
+        matches, counts = match(sharpness * (dark[..., None] - 0.5), present)
         greys = (matches * present[..., None]).amax(-2)
-        darkness = unit * ((WHITE - scene.stroke_grey) * present).sum(-1) / (present.sum(-1) + 1e-3)
+        darkness = unit * (dark * present).sum(-1) / (present.sum(-1) + 1e-3)
         patterns, losses = (0.3 * self.detect(scene.ink)).sigmoid(), {}
         if self.training and self.reconstruction:
             error = self._error(patterns[:, :8], scene.ink[:, :8]) + self.SPARSITY * patterns.mean()

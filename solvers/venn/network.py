@@ -1,18 +1,23 @@
 """venn: regions, fields, and one reasoner for them all. Shapes are named as in `rpmbench.nn`."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-import cv2
-import numpy as np
 import torch
 from einops import rearrange
 from torch import Tensor, nn
 
 from rpmbench import Phase
-from rpmbench.nn import Explanation, Reading, Terms, TokenNetwork, TokenShape, without_autocast
+from rpmbench.nn import (
+    Explanation,
+    FixedEncoder,
+    Reading,
+    Terms,
+    TokenNetwork,
+    TokenShape,
+    without_autocast,
+)
 
-from .borders import WHITE, Pixels
+from .borders import WHITE, Floats, Pixels
 from .explanation import explain
 from .fields import Fields, FigureFields, StrokeFields
 from .reasoner import Reasoner
@@ -20,7 +25,6 @@ from .regions import survey
 from .scene import WIDTH, Scene
 from .settings import PIXELS, VennSettings
 
-SURVEYED_AT_ONCE = 64  # panels, which stay in the CPU's cache
 PATTERN = 64
 
 
@@ -29,31 +33,20 @@ class VennReading(Reading):
     own_losses: Terms = field(default_factory=dict)  # which need no answer
 
 
-def _greys(panels: Tensor) -> Pixels:
-    sheet = cv2.convertScaleAbs(panels.flatten(0, 1).numpy(), alpha=WHITE)
-    return np.asarray(sheet, np.uint8).reshape(panels.shape)
-
-
-class Surveyor(nn.Module):
-    """The encoder, which has no weights. A panel's one token holds all its measurements."""
+class Surveyor(FixedEncoder):
+    """A panel's one token holds all its measurements."""
 
     def __init__(self, settings: VennSettings) -> None:
         super().__init__()
         self.settings = settings
 
-    def forward(self, panels: Tensor) -> Tensor:
-        parts = panels.detach().cpu().split(SURVEYED_AT_ONCE)
-        with ThreadPoolExecutor(torch.get_num_threads()) as threads:
-            rows = np.concatenate(
-                [*threads.map(lambda part: survey(_greys(part), self.settings), parts)]
-            )
-        return torch.as_tensor(rows[:, None], device=panels.device)
+    def measure(self, images: Pixels) -> Floats:
+        return survey(images, self.settings)[:, None]
 
 
 class VennNetwork(TokenNetwork):
     pixels = PIXELS
     static = True
-    encodes_ahead = True
 
     def __init__(self, settings: VennSettings, columns: bool, patterns: bool = False) -> None:
         super().__init__()
@@ -92,4 +85,5 @@ class VennNetwork(TokenNetwork):
         scene = Scene.of(self.encoder(panels)[None, :, 0])
         members, fields = self.figures.groups(scene)[0], self.perceive(scene)[0]
         votes = self.reasoner(fields)[0][0]
-        return explain(_greys(panels.cpu()), self.settings, members, fields, votes)
+        images = (WHITE * panels).round().byte().cpu().numpy()
+        return explain(images, self.settings, members, fields, votes)

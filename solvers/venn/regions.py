@@ -8,7 +8,7 @@ from .scene import CELLS, MOST, WAVES
 from .settings import VennSettings
 
 GLANCE, POINTS = 16, 48  # on a border, to tell what it is and then to measure it
-SPECK = 12  # a border of fewer pixels
+SPECK = 8  # a border of fewer pixels
 
 
 def survey(panels: Pixels, settings: VennSettings) -> Floats:

@@ -29,6 +29,13 @@ def test_the_neuro_symbolic_solver_is_trained_and_draws_on_the_gpu(store):
     assert drawn.controls["symbolic"]["answer"] == 1
 
 
+def test_venn_is_trained_on_the_gpu_and_scores_as_on_the_cpu(store):
+    result = run(store, "venn", "diego", "pgm-neutral", steps=5, set=SMALL, device="cuda")
+    on_cpu = rpmbench.eval(result, device="cpu", store=store)
+    found, expected = (tree(store, scored)["test"].scores for scored in (result, on_cpu))
+    assert abs(found - expected).max() < 1e-3 * abs(expected).max()
+
+
 def test_a_solver_is_checked_on_the_gpu():
     findings = rpmbench.check("blind", device="cuda")
     assert findings.passed, findings

@@ -1,4 +1,5 @@
 from contextlib import nullcontext
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -48,6 +49,8 @@ def assert_replays_as_it_steps(solver, objective, task, preset="quick", **change
         trainable = experiment.build(0, "bf16").to(CUDA)
         first = state(trainable)
         data, terms = batches(task, trainable.model.pixels), []
+        if encode := trainable.encoder_ahead:
+            data = [replace(batch, tokens=encode(batch.images)) for batch in data]
         for stage in experiment.solver.stages(trainable, experiment.recipe):
             if isinstance(stage, GradientStage) and stage.steps:
                 terms.append(train(stage, data, replayed, STEPS - 2 if replayed else 1).flatten())
@@ -91,6 +94,11 @@ def test_the_published_forms_replay(solver, objective):
 @pytest.mark.parametrize("preset", ["quick", pytest.param("paper", marks=pytest.mark.exhaustive)])
 def test_the_classifier_and_the_vaes_replay(preset):
     assert_replays_as_it_steps("svae-cmrb", "choice", "i-raven", preset, **{"solver.crops": 4})
+
+
+@pytest.mark.parametrize("task", ["pgm-neutral", "i-raven"])
+def test_venn_replays(task):
+    assert_replays_as_it_steps("venn", "choice", task)
 
 
 class Toy(Model):

@@ -59,3 +59,16 @@ def test_puzzles_are_fetched_ahead_in_amounts_that_suit_the_memory(monkeypatch, 
     sampler.batch(0)
     assert puzzles.ahead.wait(60)
     assert 0.01 < puzzles.sizes[0] * 16 * pixels**2 / (gigabytes * 10**9) < 0.02
+
+
+def test_a_fixed_encoder_works_on_the_cpu_beside_the_training_thread():
+    calls = []
+
+    def encode(images):
+        calls.append((images.device.type, threading.current_thread()))
+        return images.float()
+
+    batch = BatchSampler(Noise(), TASK, Recipe(steps=2, batch=4), 0, CUDA, encode).batch(0)
+    assert batch.tokens.is_cuda
+    assert torch.equal(batch.tokens, batch.images.float())
+    assert all(kind == "cpu" and thread is not threading.current_thread() for kind, thread in calls)

@@ -6,7 +6,6 @@ import torch
 
 import rpmbench
 from rpmbench import TaskSettings, UserError
-from rpmbench.api.plugin import PRESETS
 from rpmbench.discovery.registry import registry
 from rpmbench.engine.experiment import Experiment
 from rpmbench.runtime.devices import explaining_failures
@@ -30,7 +29,8 @@ def is_size(value):
 def test_every_whole_number_has_a_limit_that_list_shows(solver, objective):
     names = [solver, "raven", *objective.split("+")]
     shown = {row["setting"]: row["limit"] for name in names for row in rpmbench.list(name).rows}
-    owners = Experiment.named(solver, objective, "raven", "paper", "own").settings
+    largest = registry().solvers.find(solver).presets[-1]
+    owners = Experiment.named(solver, objective, "raven", largest, "own").settings
     sizes = {key: value for key, value in flatten(owners).items() if is_size(value)}
     assert len(sizes) >= 10
     for key, value in sizes.items():
@@ -42,7 +42,7 @@ def test_every_whole_number_has_a_limit_that_list_shows(solver, objective):
 @pytest.mark.parametrize("solver", [solver.name for solver in registry().solvers])
 def test_every_preset_is_within_the_limits(solver):
     task = "raven" if solver == "svae-cmrb" else "pgm-neutral"
-    for preset in PRESETS:
+    for preset in registry().solvers.find(solver).presets:
         owners = Experiment.named(solver, "choice", task, preset, "own").settings
         assert override(owners, flatten(owners)) == owners
 

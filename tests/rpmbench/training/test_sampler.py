@@ -42,6 +42,14 @@ def test_each_epoch_serves_every_puzzle_once_in_a_new_order(span):
     assert first != served(span=span, seed=1).number[:50].tolist()
 
 
+def test_a_fixed_encoder_is_given_the_augmented_panels_and_changes_none():
+    recipe = Recipe(steps=20, batch=7)
+    batches = BatchSampler(Noise(), TASK, recipe, 0, CPU, lambda images: images / -255)
+    encoded = Batch.join([batches.batch(step) for step in range(20)])
+    assert torch.equal(encoded.images, served().images)
+    assert torch.equal(encoded.tokens, -encoded.panels)
+
+
 def test_a_batch_depends_on_the_seed_and_step_alone(monkeypatch):
     plain = served().images
     assert torch.equal(served([13]).images, plain[13 * 7 : 14 * 7])
