@@ -1,4 +1,4 @@
-"""A solver that reasons about how sets of values overlap, and never sees the values."""
+"""A solver that reasons about how sets of values overlap, whichever values they are."""
 
 from rpmbench import Needs, Preset, Recipe, Solver, TaskInfo, hookimpl
 lazy from rpmbench.nn import Model
@@ -15,13 +15,13 @@ FAMILIES = {
 
 class Venn(Solver):
     name = "venn"
-    summary = "Sees only how sets of values overlap, so it carries over to new values"
+    summary = "Judges how sets of values overlap, and so carries over to new values"
     features = frozenset({"tokens", "fixed tokens", "patterns"})
     presets = ("quick", "standard")
 
     def preset(self, preset: Preset, task: TaskInfo) -> tuple[VennSettings, Recipe]:
-        steps = 600 if preset == "quick" else 2_400
-        recipe = Recipe(steps=steps, optimiser="muon", lr=1e-2, warmup=30, augment=())
+        steps, lr = (600, 1e-2) if preset == "quick" else (1_500, 5e-3)
+        recipe = Recipe(steps=steps, optimiser="muon", lr=lr, warmup=30, augment=())
         return FAMILIES.get(task.family, VennSettings()), recipe
 
     def panel_size(self, settings: VennSettings) -> int:

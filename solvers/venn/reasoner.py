@@ -67,9 +67,8 @@ class Reasoner(nn.Module):
             for place in panels.unbind(-1)
         )
         within = 2 * venn(a, b, c, counts).log1p()
-        between = (
-            2 * venn(*(1 - (1 - a) * (1 - b) * (1 - c)).split(split, 3), counts=counts).log1p()
-        )
+        unions = (1 - (1 - a) * (1 - b) * (1 - c)).split(split, 3)
+        between = 2 * venn(unions[0], unions[1], unions[2], counts).log1p()
         sums = self.amounts * fields.amounts[:, :, panels] @ constant(SUMS, device).T.float()
 
         described = self.line(torch.cat([within, sums[..., :2].tanh(), nearness(sums)], dim=-1))
