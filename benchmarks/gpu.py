@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -68,6 +68,7 @@ class Parts:
     def replay(self) -> Rows:
         """Each graph passes its comparison with ordinary steps. What a step takes either way."""
         pairs = [("dio", name) for name in OBJECTIVES] + [(name, "choice") for name in BASELINES]
+        pairs.append(("venn", "choice"))
         for solver, objective in pairs[:1] if self.shrunk else pairs:
             (plain, _), (fast, stage) = (self._steps(solver, objective, on) for on in (False, True))
             yield {"solver": solver, "objective": objective, "ordinary ms": plain, "replayed": fast}
@@ -170,6 +171,8 @@ class Parts:
         puzzles = open_splits(task, task.settings, None, pixels, ["train"], True)["train"]
         size = 2 if self.shrunk else experiment.recipe.batch
         batches = puzzles.take(np.arange(8 * size), device).split(size)
+        if encode := trainable.encoder_ahead:
+            batches = [replace(batch, tokens=encode(batch.images)) for batch in batches]
         for index, batch in enumerate(batches):
             stage.step(batch, index)
         torch.cuda.synchronize()
