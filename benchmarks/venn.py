@@ -27,7 +27,6 @@ ABLATIONS = {
         {"solver.alignment": 0},
         {"solver.subpixel": False},
         {"solver.reconstruction": 0},
-        {"solver.strokes": False},
     ],
     "i-raven": [
         {"solver.groups": 1},

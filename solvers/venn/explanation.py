@@ -30,20 +30,15 @@ def explain(
     fields: Fields,  # of this puzzle alone
     votes: Tensor,  # [fields, directions, 8]
 ) -> Explanation:
-    names = [
-        *(
-            f"{name} of {group} figures"
-            for group in GROUPS[: settings.groups]
-            for name in FigureFields.ATTRIBUTES
-        ),
-        *(f"{name} of strokes" for name in StrokeFields.ATTRIBUTES),
-    ]
+    kinds = [f"figures ringed in {colour}" for colour in GROUPS[: settings.groups]]
+    names = [f"{name} of {kind}" for kind in kinds for name in FigureFields.ATTRIBUTES]
+    names += [f"{name} of strokes" for name in StrokeFields.ATTRIBUTES]
     chosen = int(votes.sum((0, 1)).argmax())
     leads = votes[..., chosen, None] - votes
     decisive = leads.sum(-1).flatten().argsort(descending=True)[:SHOWN].tolist()
     lines = [
-        f"It chooses option {chosen}. The first field below decided; letters stand for values.",
-        f"A figure has a ring in the colour of each of its groups. Strokes are {STROKES}.",
+        f"It chooses option {chosen}. These fields gave most of its lead, the largest share first.",
+        f"Letters stand for values. Rings show each figure's groups, and strokes are {STROKES}.",
     ]
     for field, direction in (divmod(at, votes.shape[1]) for at in decisive):
         sets = [_spell(one, fields.counts[0, field]) for one in fields.sets[0, field]]

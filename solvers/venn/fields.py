@@ -28,7 +28,7 @@ STEPS = 16
 class Fields:
     sets: Tensor  # [B, fields, panels, VALUES + 1]: how surely each panel shows each value
     counts: Tensor  # [B, fields, VALUES + 1]: how much each value counts
-    amounts: Tensor  # [B, fields, panels]: each panel's mean value, or 0 if values have no order
+    amounts: Tensor  # [B, fields, panels]: each panel's mean value
 
     @staticmethod
     def join(*parts: Fields) -> Fields:
@@ -45,6 +45,18 @@ class Scales(nn.Module):
 
     def forward(self) -> Tensor:
         return (2 * self.half_logs).exp()
+
+
+class Greys(nn.Module):
+    """Greys as values and as amounts. Figures and strokes share it, so either teaches both."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.scales = Scales(STEPS, STEPS / 2)
+
+    def forward(self, grey: Tensor) -> tuple[Tensor, Tensor]:
+        (sharpness, unit), dark = self.scales(), 1 - grey / WHITE
+        return sharpness * (dark[..., None] - 0.5), unit * dark
 
 
 class Groups(nn.Module):
@@ -95,10 +107,10 @@ class FigureFields(nn.Module):
         self.sizes = SIZES[settings.sizes]()
         self.powers = nn.Parameter(torch.zeros(2))  # sizes may step evenly in length, or in area
         self.reading_order = nn.Parameter(torch.zeros(2))  # the direction in which places rise
-        self.sharpness = Scales(STEPS, STEPS / 2, 1, STEPS)
-        self.units = Scales(STEPS / 2, STEPS / 2, 1, STEPS / 2, 1)
+        self.sharpness = Scales(STEPS / 2, 1, STEPS)
+        self.units = Scales(STEPS / 2, 1, STEPS / 2, 1)
 
-    def forward(self, scene: Scene) -> tuple[Fields, Terms]:
+    def forward(self, scene: Scene, greys: Greys) -> tuple[Fields, Terms]:
         members, (form, rank) = self.groups(scene), self.forms(scene)
         stretch, margin = self.sizes(scene)
         size = sized(scene, stretch, margin)
@@ -106,18 +118,20 @@ class FigureFields(nn.Module):
         warped = torch.expm1(powers * (size[..., None] / TYPICAL).log()) / powers
         size_value, size_amount = warped.unbind(-1)
 
-        dark, place = 1 - scene.grey / WHITE, scene.centre / PIXELS - 0.5
-        values = [dark[..., None] - 0.5, size_value[..., None], form, place]
-        padded = torch.stack([F.pad(value, (0, FORM - value.shape[-1])) for value in values], 1)
-        sharpened = padded * self.sharpness()[:, None, None, None]
+        (grey, darkness), place = greys(scene.grey), scene.centre / PIXELS - 0.5
+        measures = (size_value[..., None], form, place)
+        values = [grey, *map(torch.mul, self.sharpness(), measures, strict=True)]
+        sharpened = torch.stack([F.pad(one, (0, FORM - one.shape[-1])) for one in values], 1)
         matches, counts = match(sharpened, scene.present[:, None].expand(sharpened.shape[:-1]))
         sets = (matches[:, None] * rearrange(members, "b p n g -> b g 1 p n 1")).amax(-2)
 
         number = members.sum(2).mT[:, :, None]
         numbers = 1 - (number[..., None] - torch.arange(VALUES + 1, device=number.device)).abs()
-        ordered = torch.stack([dark, size_amount, rank, place @ self.reading_order], dim=-1)
+        units = self.units()
+        ranks = torch.stack([size_amount, rank, place @ self.reading_order], dim=-1) * units[:-1]
+        ordered = torch.cat([darkness[..., None], ranks], dim=-1)
         means = einsum(ordered, members, "b p n a, b p n g -> b g a p") / (number + 1e-3)
-        amounts = torch.cat([means, number], dim=2) * self.units()[:, None]
+        amounts = torch.cat([means, number * units[-1]], dim=2)
 
         counts = F.pad(counts, (0, 0, 0, 1), value=1)
         fields = Fields(
@@ -139,24 +153,23 @@ class StrokeFields(nn.Module):
     def __init__(self, settings: VennSettings) -> None:
         super().__init__()
         self.reconstruction = settings.reconstruction
-        self.scales = Scales(STEPS, STEPS / 2)
         self.detect = nn.Linear(CELLS**2, VALUES + 1)
         self.templates = nn.Linear(VALUES + 1, CELLS**2, bias=False)
 
-    def forward(self, scene: Scene) -> tuple[Fields, Terms]:
-        (sharpness, unit), present = self.scales(), scene.stroked
-        dark = 1 - scene.stroke_grey / WHITE
-        matches, counts = match(sharpness * (dark[..., None] - 0.5), present)
-        greys = (matches * present[..., None]).amax(-2)
-        darkness = unit * (dark * present).sum(-1) / (present.sum(-1) + 1e-3)
+    def forward(self, scene: Scene, greys: Greys) -> tuple[Fields, Terms]:
+        (grey, darkness), present = greys(scene.stroke_grey), scene.stroked
+        matches, counts = match(grey, present)
+        shades = (matches * present[..., None]).amax(-2)
         patterns, losses = (0.3 * self.detect(scene.ink)).sigmoid(), {}
         if self.training and self.reconstruction:
             error = self._error(patterns[:, :8], scene.ink[:, :8]) + self.SPARSITY * patterns.mean()
             patterns, losses = patterns.detach(), {"reconstruction": self.reconstruction * error}
+        # Patterns have no order. But a field with no amounts could be told apart, and ignored.
+        index = torch.arange(VALUES + 1, device=patterns.device)
         fields = Fields(
-            torch.stack([greys, patterns], dim=1),
+            torch.stack([shades, patterns], dim=1),
             torch.stack([counts, torch.ones_like(counts)], dim=1),
-            torch.stack([darkness, torch.zeros_like(darkness)], dim=1),
+            torch.stack([_mean(darkness, present), _mean(index, patterns)], dim=1),
         )
         return fields, losses
 
@@ -164,3 +177,7 @@ class StrokeFields(nn.Module):
         """Cross-entropy, where a cell stays blank only if no pattern inks it (a noisy OR)."""
         rate = patterns @ F.softplus(12 * self.templates.weight.T - 3) + 1e-3
         return ((1 - ink) * rate - ink * (-torch.expm1(-rate)).log()).mean()
+
+
+def _mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum(-1) / (weights.sum(-1) + 1e-3)

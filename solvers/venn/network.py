@@ -19,7 +19,7 @@ from rpmbench.nn import (
 
 from .borders import WHITE, Floats, Pixels
 from .explanation import explain
-from .fields import Fields, FigureFields, StrokeFields
+from .fields import Fields, FigureFields, Greys, StrokeFields
 from .reasoner import Reasoner
 from .regions import survey
 from .scene import WIDTH, Scene
@@ -53,6 +53,7 @@ class VennNetwork(TokenNetwork):
         self.settings = settings
         self.shape = TokenShape(1, WIDTH, 1, PATTERN, PIXELS)
         self.encoder = Surveyor(settings)
+        self.greys = Greys()
         self.figures = FigureFields(settings)
         self.strokes = StrokeFields(settings) if settings.strokes else None
         count = settings.groups * len(FigureFields.ATTRIBUTES)
@@ -61,10 +62,10 @@ class VennNetwork(TokenNetwork):
         self.pool = nn.Linear(count * settings.hidden, PATTERN) if patterns else None
 
     def perceive(self, scene: Scene) -> tuple[Fields, Terms]:
-        fields, losses = self.figures(scene)
+        fields, losses = self.figures(scene, self.greys)
         if self.strokes is None:
             return fields, losses
-        more_fields, more_losses = self.strokes(scene)
+        more_fields, more_losses = self.strokes(scene, self.greys)
         return Fields.join(fields, more_fields), losses | more_losses
 
     def reason(self, context: Tensor, options: Tensor) -> Reading:
