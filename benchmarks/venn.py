@@ -19,6 +19,10 @@ from rpmbench.tasks.pgm.vocabulary import ARCHIVES
 from rpmbench.training.scoring import batches, credit
 
 SECTIONS = ("accuracy", "ablations", "damage")
+TASKS = {
+    "quick": [f"pgm-{regime}" for regime in ARCHIVES],
+    "standard": ["pgm-neutral", "pgm-extrapolation", "i-raven"],
+}
 ABLATIONS = {
     "pgm-extrapolation": [
         {"solver.shared": False},
@@ -67,9 +71,10 @@ class Sections:
     shrunk: bool
 
     def accuracy(self) -> Rows:
-        for task in self._some([*(f"pgm-{regime}" for regime in ARCHIVES), "i-raven"]):
-            run = self._train(task, "standard")
-            row = {"task": task, "validation": run.val_accuracy, "test": run.accuracy}
+        runs = [(task, preset) for preset, tasks in TASKS.items() for task in tasks]
+        for task, preset in self._some(runs):
+            run = self._train(task, preset)
+            row = {"task": task, "preset": preset, "val": run.val_accuracy, "test": run.accuracy}
             if task != "i-raven":
                 balanced = {"task.options": "balanced", "task.test": 2 if self.shrunk else 2_000}
                 row["balanced"] = rpmbench.eval(run, set=balanced, store=self.store).accuracy
