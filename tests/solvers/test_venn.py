@@ -11,7 +11,7 @@ from rpmbench import UserError
 from rpmbench.data import open_splits
 from rpmbench.discovery.registry import registry
 from rpmbench.engine.experiment import Experiment
-from rpmbench.solvers.venn.fields import Fields
+from rpmbench.solvers.venn.fields import Fields, FigureFields
 from rpmbench.solvers.venn.palette import match
 from rpmbench.solvers.venn.reasoner import Reasoner, venn
 from rpmbench.solvers.venn.regions import survey
@@ -132,6 +132,31 @@ def test_the_reasoner_cannot_tell_values_or_fields_apart():
     torch.testing.assert_close(model.reasoner(reordered)[0].flip(1), votes)
     told = Reasoner(VennSettings(shared=False), votes.shape[1], columns=True)
     assert not torch.allclose(told(reordered)[0].flip(1), told(fields)[0], atol=1e-3)
+
+
+@torch.no_grad()
+def test_what_strokes_teach_about_greys_holds_for_figures():
+    model, panels = built("pgm-neutral"), np.full((16, PIXELS, PIXELS), 255, np.uint8)
+    for weight in model.parameters():
+        weight += 0.3 * torch.rand(weight.shape, generator=torch.manual_seed(weight.numel()))
+    for at, panel in enumerate(panels):
+        panel[20:50, 20:50] = 0
+        panel[21:49, 21:49] = panel[130:134] = 40 + 10 * at
+    fields = model.perceive(Scene.of(model.encoder.read(torch.as_tensor(panels))[None, :, 0]))[0]
+    figures, strokes = 0, len(FigureFields.ATTRIBUTES)
+    for measure in (fields.sets[0], fields.amounts[0]):
+        torch.testing.assert_close(measure[figures], measure[strokes])
+
+
+def test_training_is_given_the_tokens_that_scoring_finds():
+    trainable = Experiment.named("venn", "choice", "i-raven", "quick", "own").build(0)
+    batch = puzzles("i-raven", 5)  # more panels than are measured at once
+    assert torch.equal(
+        trainable.encoder_ahead(batch.images), trainable.model.encode(batch.panels)[0]
+    )
+    assert (
+        Experiment.named("dio", "choice", "i-raven", "quick", "own").build(0).encoder_ahead is None
+    )
 
 
 @pytest.mark.parametrize("objective", ["brando", "world", "diego+world"])
