@@ -32,12 +32,7 @@ ABLATIONS = {
         {"solver.subpixel": False},
         {"solver.reconstruction": 0},
     ],
-    "i-raven": [
-        {"solver.groups": 1},
-        {"solver.amounts": False},
-        {"solver.sizes": "table"},
-        {"solver.alignment": 0},
-    ],
+    "i-raven": [{"solver.groups": 1}, {"solver.alignment": 0}],
 }
 # The split on which choices are compared. Extrapolation is a development regime.
 COMPARED_ON = {
