@@ -34,7 +34,8 @@ PRESET_NOTES = {"quick": " (the small model and budget)", "paper": " (meant for 
 
 @keeping_freed_memory()
 @devices.explaining_failures()
-@devices.without_autocast()  # the caller's
+@devices.without_autocast()  # whatever the caller has set
+@torch.enable_grad()
 def execute(request: RunRequest, store: Store, device: torch.device, force: bool = False) -> Result:
     """The stored run if it is finished. Otherwise it is trained, from its checkpoint if any."""
     began, precision = time.perf_counter(), devices.precision(request.precision, device)

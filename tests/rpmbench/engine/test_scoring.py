@@ -144,12 +144,12 @@ def test_scores_that_depend_on_the_batch_are_marked_in_every_table(project, stor
             assert "other puzzles in its batch" in row.caveats[-1]
 
 
-def test_the_callers_autocast_changes_no_result(tmp_path):
+def test_the_callers_autocast_and_no_grad_change_no_result(tmp_path):
     def scores(store):
         trained = run(store, device="cpu", precision="fp32")
         scored = rpmbench.eval(trained, task="raven-lr", device="cpu", store=store)
         return [tree(store, result)["test"].scores for result in (trained, scored)]
 
-    with torch.autocast("cpu"):
+    with torch.autocast("cpu"), torch.no_grad():
         found = scores(tmp_path / "within")
     assert all(map(np.array_equal, found, scores(tmp_path / "without"), strict=True))
